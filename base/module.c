@@ -1,6 +1,6 @@
 #include "base/module.h"
 
-#include "base/formats/file.h"
+#include "base/files/file.h"
 
 #include <dlfcn.h>
 #include <limits.h>

@@ -2,8 +2,8 @@
 // call, and nothing here fails: what cannot be kept is made again.
 #pragma once
 
-#include "base/formats/file.h"
-#include "base/value.h"
+#include "base/files/file.h"
+#include "base/values/value.h"
 
 typedef struct Store Store;
 

@@ -1,7 +1,7 @@
 // Everything that a user can name, gathered from the key tables.
 #pragma once
 
-#include "base/keys.h"
+#include "base/values/keys.h"
 
 // A topic is {help, keys, kinds}. A kind is {name, help, keys}, and a key is
 // {name, type, default or required, help}.

@@ -1,8 +1,8 @@
 #include "harness/shipped.h"
 
-#include "base/formats/file.h"
+#include "base/files/file.h"
 #include "base/formats/yaml.h"
-#include "base/names.h"
+#include "base/values/names.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 // The files under experiments/ and plots/, which are compiled into the program.
 #pragma once
 
-#include "base/value.h"
+#include "base/values/value.h"
 
 typedef struct {
     const char *path; // From the repository's root.

@@ -6,7 +6,7 @@
 // Scratch is aligned like any array, and holds nothing from one call to the next.
 #pragma once
 
-#include "base/image_shape.h"
+#include "base/arrays/image_shape.h"
 #include "kernels/layers.h"
 
 // out(y, x, o) = bias(o) + sum weight(o, dy, dx, c) in(y + dy - side / 2, x + dx - side / 2, c),

@@ -2,7 +2,7 @@
 // Every prior is isotropic or the target's own, so a sampler acts on each factor separately.
 #pragma once
 
-#include "models/score.h"
+#include "models/scores/score.h"
 #include "models/targets/target.h"
 
 typedef struct {

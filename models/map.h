@@ -1,7 +1,7 @@
 // Runs a program without its noise on a batch of points, in f64, with the Jacobian if wanted.
 #pragma once
 
-#include "models/score.h"
+#include "models/scores/score.h"
 
 enum { MAP_BATCH = 256 };
 

@@ -1,7 +1,7 @@
 // Forward processes X_t = alpha(t) X_0 + sigma(t) Z, whose SDE is dX = f X dt + g dB.
 #pragma once
 
-#include "base/keys.h"
+#include "base/values/keys.h"
 #include "kernels/program.h"
 
 typedef struct {

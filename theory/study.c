@@ -1,6 +1,6 @@
 #include "theory/study.h"
 
-#include "base/names.h"
+#include "base/values/names.h"
 #include "theory/estimator/study.h"
 #include "theory/repeats.h"
 #include "theory/sampler/case.h"

@@ -3,7 +3,7 @@
 
 #include "base/context.h"
 #include "base/formats/images/sheet.h"
-#include "base/keys.h"
+#include "base/values/keys.h"
 
 typedef enum {
     ESTIMATE_EXACT,       // Numerical error only.

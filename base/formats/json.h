@@ -1,8 +1,8 @@
 // Value trees as JSON. JSON has no infinity, so it is written as the string "inf" or "-inf".
 #pragma once
 
-#include "base/formats/file.h"
-#include "base/value.h"
+#include "base/files/file.h"
+#include "base/values/value.h"
 
 typedef enum { JSON_ONE_LINE, JSON_INDENTED } JsonLayout;
 

@@ -1,6 +1,6 @@
 #include "base/formats/npy.h"
 
-#include "base/names.h"
+#include "base/values/names.h"
 
 #include <stdint.h>
 #include <stdlib.h>

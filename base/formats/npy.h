@@ -1,8 +1,8 @@
 // NumPy's .npy format: floats, integers and booleans of either byte order and either layout.
 #pragma once
 
-#include "base/array.h"
-#include "base/formats/file.h"
+#include "base/arrays/array.h"
+#include "base/files/file.h"
 
 // By its first bytes, or by its name so that a damaged one gets the right message.
 bool npy_is_meant(const char *path, Bytes bytes);

@@ -1,9 +1,9 @@
 // The safetensors format: the header's length in 8 bytes, a JSON header, then the tensors' bytes.
 #pragma once
 
-#include "base/formats/file.h"
-#include "base/tensor.h"
-#include "base/value.h"
+#include "base/arrays/tensor.h"
+#include "base/files/file.h"
+#include "base/values/value.h"
 
 typedef struct {
     const char *name;

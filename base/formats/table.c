@@ -1,6 +1,6 @@
 #include "base/formats/table.h"
 
-#include "base/names.h"
+#include "base/values/names.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 // with titles, headers, comments, empty rows, decimal commas or an unnamed index column.
 #pragma once
 
-#include "base/array.h"
-#include "base/formats/file.h"
+#include "base/arrays/array.h"
+#include "base/files/file.h"
 
 // One column gives a flat array, and several a matrix.
 bool table_parse(Arena *arena, const char *path, Bytes bytes, Array *array, Error *error);

@@ -1,7 +1,7 @@
 #include "base/formats/yaml.h"
 
-#include "base/formats/file.h"
-#include "base/names.h"
+#include "base/files/file.h"
+#include "base/values/names.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 // YAML, and so JSON, into a value tree. Duplicate keys are errors, and `<<` merges a mapping.
 #pragma once
 
-#include "base/value.h"
+#include "base/values/value.h"
 
 enum { YAML_MOST_BYTES = 64 << 20, YAML_MOST_VALUES = 4000000, YAML_DEEPEST = 64 };
 

@@ -1,5 +1,5 @@
 #include "base/formula/node.h"
-#include "base/names.h"
+#include "base/values/names.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/formula/formula.h"
-#include "base/value.h"
+#include "base/values/value.h"
 
 typedef struct Binding Binding;
 

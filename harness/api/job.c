@@ -1,6 +1,6 @@
 #include "harness/api/job.h"
 
-#include "base/commons.h"
+#include "base/arrays/commons.h"
 #include "base/formats/json.h"
 
 #include <cblas.h>

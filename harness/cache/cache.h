@@ -2,7 +2,7 @@
 // Nothing here fails: an entry that cannot be read is a miss, and one not written is noted.
 #pragma once
 
-#include "base/formats/file.h"
+#include "base/files/file.h"
 #include "harness/cache/digest.h"
 
 #include <stdatomic.h>

@@ -1,8 +1,8 @@
 #include "harness/cache/digest.h"
 
-#include "base/formats/folder.h"
+#include "base/arrays/loan.h"
+#include "base/files/folder.h"
 #include "base/formats/images/images.h"
-#include "base/loan.h"
 #include "kernels/device.h"
 
 #include <cblas.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/context.h"
-#include "base/value.h"
+#include "base/values/value.h"
 
 #include <stdint.h>
 

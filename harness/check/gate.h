@@ -1,7 +1,7 @@
 // Holding a run's results against a baseline. The rules are set out in docs/check.md.
 #pragma once
 
-#include "base/value.h"
+#include "base/values/value.h"
 
 // The outcome is what `check --json` prints. Without a baseline, only the faults that an update
 // cannot accept are looked for: a verdict outside `expect`, a NaN, and no result at all.

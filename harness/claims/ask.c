@@ -1,5 +1,5 @@
 // What a claim needs from each of its points.
-#include "base/names.h"
+#include "base/values/names.h"
 #include "harness/claims/claim.h"
 #include "harness/record.h"
 #include "harness/text/spelling.h"

@@ -1,6 +1,6 @@
 #include "harness/claims/claim.h"
 
-#include "base/names.h"
+#include "base/values/names.h"
 #include "harness/record.h"
 #include "harness/text/spelling.h"
 

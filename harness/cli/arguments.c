@@ -1,6 +1,6 @@
-#include "base/formats/file.h"
+#include "base/files/file.h"
 #include "base/formats/yaml.h"
-#include "base/names.h"
+#include "base/values/names.h"
 #include "harness/cli/command.h"
 
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "base/commons.h"
+#include "base/arrays/commons.h"
 #include "harness/cli/command.h"
 #include "harness/cli/terminal.h"
 #include "harness/cluster/launcher.h"

@@ -3,7 +3,7 @@
 #include "harness/cli/terminal.h"
 #include "harness/record.h"
 #include "harness/render/fold.h"
-#include "harness/render/script.h"
+#include "harness/render/gnuplot/script.h"
 #include "harness/text/spelling.h"
 
 #include <string.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/context.h"
-#include "base/value.h"
+#include "base/values/value.h"
 
 // From here on, control characters are shown on stdout as their escapes, as in messages.
 void terminal_guard(void);

@@ -1,7 +1,7 @@
 #include "harness/cluster/files.h"
 
-#include "base/formats/file.h"
-#include "base/formats/folder.h"
+#include "base/files/file.h"
+#include "base/files/folder.h"
 #include "base/formats/images/images.h"
 #include "harness/cache/digest.h"
 

@@ -1,6 +1,6 @@
 #include "harness/cluster/message.h"
 
-#include "base/formats/file.h"
+#include "base/files/file.h"
 
 #include <limits.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 // What ranks send each other. They run one build, so numbers and structs go as they lie in memory.
 #pragma once
 
-#include "base/value.h"
+#include "base/values/value.h"
 #include "harness/cluster/post.h"
 
 // Each lane of a rank talks to rank 0 under a tag of its own, and they speak in turn.

@@ -1,6 +1,6 @@
 #include "harness/commands/compare.h"
 
-#include "base/formats/file.h"
+#include "base/files/file.h"
 #include "base/formats/json.h"
 #include "harness/render/ownership.h"
 #include "harness/render/render.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/context.h"
-#include "base/keys.h"
+#include "base/values/keys.h"
 
 typedef struct {
     Arena *arena;

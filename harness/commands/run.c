@@ -1,6 +1,6 @@
 #include "harness/commands/run.h"
 
-#include "base/formats/file.h"
+#include "base/files/file.h"
 #include "harness/render/ownership.h"
 #include "harness/render/render.h"
 

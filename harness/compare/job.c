@@ -1,8 +1,8 @@
 #include "harness/compare/job.h"
 
-#include "base/formats/file.h"
-#include "base/formats/folder.h"
-#include "base/names.h"
+#include "base/files/file.h"
+#include "base/files/folder.h"
+#include "base/values/names.h"
 #include "harness/experiment/document.h"
 #include "harness/goals/goal.h"
 #include "theory/sampler/case.h"

@@ -1,6 +1,6 @@
 #include "harness/experiment/axis.h"
 
-#include "base/names.h"
+#include "base/values/names.h"
 #include "harness/experiment/document.h"
 #include "harness/text/spelling.h"
 

@@ -1,7 +1,7 @@
 // One key of a sweep, with the values that it runs through.
 #pragma once
 
-#include "base/keys.h"
+#include "base/values/keys.h"
 
 enum { MOST_POINTS = 10000 }; // In one experiment.
 

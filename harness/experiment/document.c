@@ -1,6 +1,6 @@
 #include "harness/experiment/document.h"
 
-#include "base/names.h"
+#include "base/values/names.h"
 #include "harness/goals/goal.h"
 #include "harness/shipped.h"
 #include "theory/repeats.h"

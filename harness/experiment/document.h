@@ -1,7 +1,7 @@
 // An experiment file as written: a case, and the keys that say what to do with it.
 #pragma once
 
-#include "base/keys.h"
+#include "base/values/keys.h"
 
 // The top-level keys that belong to the experiment, not to its case.
 extern const Key EXPERIMENT_KEYS[];

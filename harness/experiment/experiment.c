@@ -1,7 +1,7 @@
 #include "harness/experiment/experiment.h"
 
-#include "base/formats/file.h"
-#include "base/names.h"
+#include "base/files/file.h"
+#include "base/values/names.h"
 #include "harness/figures/published.h"
 #include "harness/record.h"
 #include "harness/shipped.h"

@@ -1,6 +1,6 @@
 #include "harness/experiment/sweep.h"
 
-#include "base/names.h"
+#include "base/values/names.h"
 #include "harness/experiment/point.h"
 #include "harness/goals/probe.h"
 #include "harness/text/spelling.h"

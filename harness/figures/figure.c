@@ -1,6 +1,6 @@
 #include "harness/figures/figure.h"
 
-#include "base/names.h"
+#include "base/values/names.h"
 #include "harness/commands/sample.h"
 #include "harness/figures/published.h"
 #include "harness/record.h"

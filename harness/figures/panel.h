@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/interval.h"
-#include "base/value.h"
+#include "base/values/value.h"
 
 typedef enum {
     ROLE_DATA,

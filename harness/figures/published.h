@@ -1,7 +1,7 @@
 // Numbers that others have published, to show beside an experiment's own. No verdict sees them.
 #pragma once
 
-#include "base/keys.h"
+#include "base/values/keys.h"
 #include "harness/figures/panel.h"
 
 extern const Key PUBLISHED_KEYS[];

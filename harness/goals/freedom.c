@@ -1,6 +1,6 @@
 #include "harness/goals/freedom.h"
 
-#include "base/names.h"
+#include "base/values/names.h"
 #include "harness/experiment/document.h"
 #include "harness/goals/goal.h"
 #include "harness/record.h"

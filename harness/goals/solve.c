@@ -1,5 +1,5 @@
 // The least sampler.steps at which conditions hold, after choosing other keys if asked.
-#include "base/names.h"
+#include "base/values/names.h"
 #include "harness/goals/goal.h"
 #include "harness/goals/sections.h"
 #include "harness/record.h"

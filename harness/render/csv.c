@@ -1,5 +1,5 @@
 #include "harness/record.h"
-#include "harness/render/script.h"
+#include "harness/render/gnuplot/script.h"
 #include "harness/text/text.h"
 
 #include <string.h>

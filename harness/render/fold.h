@@ -1,7 +1,7 @@
 // With many verdicts, the series of a claim that share an outcome are shown as one row.
 #pragma once
 
-#include "base/value.h"
+#include "base/values/value.h"
 
 // A run with more verdicts than this is folded.
 enum { MOST_UNFOLDED = 15 };

@@ -3,7 +3,7 @@
 #include "harness/experiment/point.h"
 #include "harness/figures/published.h"
 #include "harness/record.h"
-#include "harness/render/script.h"
+#include "harness/render/gnuplot/script.h"
 #include "harness/text/notation.h"
 #include "harness/text/spelling.h"
 

@@ -1,7 +1,7 @@
 // The pieces that the report is made of.
 #pragma once
 
-#include "base/value.h"
+#include "base/values/value.h"
 
 #include <stdio.h>
 

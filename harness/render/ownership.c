@@ -1,6 +1,6 @@
 #include "harness/render/ownership.h"
 
-#include "base/formats/file.h"
+#include "base/files/file.h"
 #include "harness/record.h"
 #include "harness/render/render.h"
 

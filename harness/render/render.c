@@ -1,11 +1,11 @@
 #include "harness/render/render.h"
 
-#include "base/formats/file.h"
+#include "base/files/file.h"
 #include "base/formats/json.h"
 #include "harness/record.h"
-#include "harness/render/gnuplot.h"
+#include "harness/render/gnuplot/gnuplot.h"
+#include "harness/render/gnuplot/script.h"
 #include "harness/render/ownership.h"
-#include "harness/render/script.h"
 #include "harness/text/hex.h"
 #include "harness/text/spelling.h"
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/context.h"
-#include "base/value.h"
+#include "base/values/value.h"
 
 // Saves results.json, and reads it back.
 bool results_write(Arena *arena, const char *directory, const Value *results, Error *error);

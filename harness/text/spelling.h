@@ -1,7 +1,7 @@
 // Values and commands, written as a user would type them.
 #pragma once
 
-#include "base/value.h"
+#include "base/values/value.h"
 
 // YAML on one line, which reads back as the same value.
 const char *spell_value(Arena *arena, const Value *value);

@@ -1,7 +1,7 @@
 // A function of the library's caller, as the `function` of a loan: a score, or a whole sampler.
 #pragma once
 
-#include "base/loan.h"
+#include "base/arrays/loan.h"
 #include "kernels/program.h"
 
 #include <stdint.h>

@@ -1,6 +1,6 @@
 #include "models/estimators/floor.h"
 
-#include "models/targets/product.h"
+#include "models/targets/laws/product.h"
 
 const Law *floor_law(Arena *arena, const Target *target) {
     const Law *whole = target_as_law(arena, target), **sides = ARENA_NEW(arena, const Law *, 2);

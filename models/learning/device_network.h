@@ -1,9 +1,9 @@
 // A trained network in f32, evaluated on a GPU without TF32.
 #pragma once
 
-#include "models/device_score.h"
 #include "models/learning/network.h"
 #include "models/process.h"
+#include "models/scores/device_score.h"
 
 // If `other` is set, it gives the score of that process at the same t. It fails as `device_alloc`
 // does.

@@ -1,7 +1,7 @@
 // Some models are made for one process and sampler, which a case then need not state.
 #pragma once
 
-#include "base/value.h"
+#include "base/values/value.h"
 
 // Gives back the case `written` with the `process` and `sampler` keys that a training implies: the
 // method's usual ones. What the case states stays. Errors in `section` are left to its reader.

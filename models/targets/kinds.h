@@ -1,7 +1,7 @@
 // What the kinds of target share.
 #pragma once
 
-#include "base/array.h"
+#include "base/arrays/array.h"
 #include "models/targets/target.h"
 
 typedef struct {

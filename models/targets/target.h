@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/formats/images/images.h"
-#include "base/keys.h"
-#include "models/targets/law.h"
+#include "base/values/keys.h"
+#include "models/targets/laws/law.h"
 
 typedef struct Target Target;
 

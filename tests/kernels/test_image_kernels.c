@@ -1,5 +1,5 @@
 // Every variant of the image kernels against plain loops, at awkward sizes.
-#include "base/tensor.h"
+#include "base/arrays/tensor.h"
 #include "tests/support/check.h"
 #include "tests/support/image_reference.h"
 

@@ -1,6 +1,6 @@
 // One battery over every kind of target: each closed form against differences, samples and values.
+#include "models/targets/laws/von_mises.h"
 #include "models/targets/target.h"
-#include "models/targets/von_mises.h"
 #include "tests/support/check.h"
 
 #include <gsl/gsl_sf_bessel.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/interval.h"
-#include "base/value.h"
+#include "base/values/value.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

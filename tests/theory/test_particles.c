@@ -1,6 +1,6 @@
 // The particles engine against the reference values and the exact engines.
 // With the argument `all`, the coverage of every reference case is counted and printed.
-#include "base/formats/file.h"
+#include "base/files/file.h"
 #include "base/formats/json.h"
 #include "tests/support/check.h"
 #include "theory/sampler/case.h"

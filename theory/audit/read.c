@@ -1,6 +1,6 @@
 #include "theory/audit/gauge.h"
 
-#include "base/names.h"
+#include "base/values/names.h"
 #include "models/callback/prediction.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 // A Gauss-Legendre rule on a segment or a rectangle, with an error estimate from the same values.
 #pragma once
 
-#include "models/targets/law.h"
+#include "models/targets/laws/law.h"
 
 enum { PANEL_SIDE = 16, PANEL_MOST_NODES = PANEL_SIDE * PANEL_SIDE, MOST_INTEGRANDS = 9 };
 

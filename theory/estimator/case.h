@@ -1,7 +1,7 @@
 // A prepared case of the estimator study.
 #pragma once
 
-#include "models/score.h"
+#include "models/scores/score.h"
 #include "theory/study.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 // behind them, and with its noise floor: what a perfect sampler would score at the same size.
 #pragma once
 
-#include "base/image_shape.h"
+#include "base/arrays/image_shape.h"
 #include "theory/samples/distances/catalogue.h"
 #include "theory/study.h"
 

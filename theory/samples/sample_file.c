@@ -1,6 +1,6 @@
+#include "base/arrays/loan.h"
 #include "base/formats/images/images.h"
 #include "base/formats/npy.h"
-#include "base/loan.h"
 #include "theory/samples/comparison.h"
 
 // Squared distances, and their sums, must stay within the range of a double.

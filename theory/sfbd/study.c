@@ -1,7 +1,7 @@
 #include "theory/sfbd/study.h"
 
-#include "base/array.h"
-#include "models/targets/product.h"
+#include "base/arrays/array.h"
+#include "models/targets/laws/product.h"
 #include "theory/sfbd/grid.h"
 #include "theory/sfbd/measure.h"
 

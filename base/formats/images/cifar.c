@@ -1,5 +1,5 @@
 // CIFAR-10's binary batches: records of a label and three planes of 32 x 32, with no header.
-#include "base/formats/file.h"
+#include "base/files/file.h"
 #include "base/formats/images/readers.h"
 
 #include <errno.h>

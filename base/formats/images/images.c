@@ -1,5 +1,5 @@
 // Finds out what a path holds, and calls its reader.
-#include "base/formats/folder.h"
+#include "base/files/folder.h"
 #include "base/formats/images/readers.h"
 #include "base/formats/npy.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/image_shape.h"
+#include "base/arrays/image_shape.h"
 
 #include <stdint.h>
 

@@ -1,5 +1,5 @@
 // Pixels are taken as they are stored: gamma and transparency are ignored.
-#include "base/formats/file.h"
+#include "base/files/file.h"
 #include "base/formats/images/readers.h"
 
 #include <png.h>

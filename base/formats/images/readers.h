@@ -1,7 +1,7 @@
 // A reader hands its images one by one to a collector, which chooses, converts and keeps them.
 #pragma once
 
-#include "base/array.h"
+#include "base/arrays/array.h"
 #include "base/formats/images/images.h"
 
 // Coordinates of an image as it is stored.

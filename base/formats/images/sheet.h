@@ -1,9 +1,9 @@
 // Images side by side, in a grid that is about as wide as it is high.
 #pragma once
 
-#include "base/formats/file.h"
-#include "base/image_shape.h"
-#include "base/tensor.h"
+#include "base/arrays/image_shape.h"
+#include "base/arrays/tensor.h"
+#include "base/files/file.h"
 
 #include <stdint.h>
 

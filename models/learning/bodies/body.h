@@ -2,8 +2,8 @@
 // array of `size` reals, laid out alike in either precision.
 #pragma once
 
-#include "base/image_shape.h"
-#include "base/keys.h"
+#include "base/arrays/image_shape.h"
+#include "base/values/keys.h"
 #include "models/learning/tape/tape.h"
 
 // What a body takes and gives.

@@ -6,8 +6,8 @@
 // compute nothing and only raise `peak`, so the caller can find more room and start again.
 #pragma once
 
-#include "base/image_shape.h"
-#include "base/tensor.h"
+#include "base/arrays/image_shape.h"
+#include "base/arrays/tensor.h"
 #include "kernels/layers.h"
 
 enum { MOST_OPERATIONS = 1024 };

@@ -1,7 +1,7 @@
 // A network and the state of its training, in one safetensors file.
 #pragma once
 
-#include "base/formats/file.h"
+#include "base/files/file.h"
 #include "models/learning/training/training.h"
 
 enum { CHECKPOINT_FORMAT = 2 };

@@ -6,7 +6,7 @@
 #include "models/learning/network.h"
 #include "models/learning/tape/points.h"
 #include "models/learning/training/crew.h"
-#include "models/own_score.h"
+#include "models/scores/own_score.h"
 
 enum { MOST_LOSS_BINS = 200, MOST_LEARNERS = 3, MOST_POOLS = 2 };
 

@@ -1,4 +1,4 @@
-#include "base/names.h"
+#include "base/values/names.h"
 #include "models/sampler/own/own.h"
 
 #include <ctype.h>

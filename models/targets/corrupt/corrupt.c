@@ -1,7 +1,7 @@
 #include "models/targets/corrupt/corrupt.h"
 
 #include "models/targets/kinds.h"
-#include "models/targets/product.h"
+#include "models/targets/laws/product.h"
 
 const Key OUTLIER_KEYS[] = {
     {"share", KEY_NUMBER, "the chance that a point is an outlier", .required = true,

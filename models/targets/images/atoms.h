@@ -3,7 +3,7 @@
 
 #include "base/formats/images/images.h"
 #include "kernels/atoms.h"
-#include "models/targets/law.h"
+#include "models/targets/laws/law.h"
 
 // Borrows the images, and is NULL without memory. A small set becomes a plain mixture.
 const Law *images_law(Arena *arena, const ImageSet *images);

@@ -1,6 +1,6 @@
 #include "models/targets/images/fit.h"
 
-#include "base/commons.h"
+#include "base/arrays/commons.h"
 #include "models/targets/kinds.h"
 
 #include <cblas.h>

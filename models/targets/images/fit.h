@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/formats/images/images.h"
-#include "base/keys.h"
+#include "base/values/keys.h"
 #include "models/targets/images/low_rank.h"
 
 // clang-format off

@@ -1,6 +1,6 @@
 // The target that is a set of images.
-#include "base/commons.h"
-#include "base/formats/folder.h"
+#include "base/arrays/commons.h"
+#include "base/files/folder.h"
 #include "models/targets/images/atoms.h"
 #include "models/targets/images/fit.h"
 #include "models/targets/kinds.h"

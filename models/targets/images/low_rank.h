@@ -2,7 +2,7 @@
 // rest: Tipping and Bishop's mixture of probabilistic principal component analysers.
 #pragma once
 
-#include "models/targets/law.h"
+#include "models/targets/laws/law.h"
 
 typedef struct {
     size_t dim, count, rank;

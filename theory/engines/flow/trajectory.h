@@ -2,7 +2,7 @@
 #pragma once
 
 #include "models/sampler/sampler.h"
-#include "models/score.h"
+#include "models/scores/score.h"
 
 enum { MOST_TRAJECTORIES = 32 };
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/context.h"
-#include "models/targets/law.h"
+#include "models/targets/laws/law.h"
 #include "theory/engines/grid/lattice.h"
 
 // For one resolution of one block, in nanoseconds of one core by a fixed model of the cost.

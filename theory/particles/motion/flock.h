@@ -1,7 +1,7 @@
 // A tile of particles of one block of coordinates, and what can be done to it.
 #pragma once
 
-#include "models/device_score.h"
+#include "models/scores/device_score.h"
 #include "theory/particles/motion/profile.h"
 
 // A block's score, laid out for the kernels. Threads share it.

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/context.h"
-#include "models/score.h"
+#include "models/scores/score.h"
 
 typedef struct Profile Profile;
 

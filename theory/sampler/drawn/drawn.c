@@ -1,6 +1,6 @@
 #include "theory/sampler/drawn/drawn.h"
 
-#include "base/tensor.h"
+#include "base/arrays/tensor.h"
 #include "theory/particles/sample.h"
 #include "theory/samples/cases/target_reference.h"
 

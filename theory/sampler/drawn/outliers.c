@@ -2,7 +2,7 @@
 // posterior chance of being an outlier. The blur is fitted too: a generator's points lie a little
 // off both laws, where the ratio of two far tails, or of two zeros, would mean nothing.
 #include "base/quadrature.h"
-#include "models/targets/product.h"
+#include "models/targets/laws/product.h"
 #include "theory/sampler/drawn/drawn.h"
 
 #include <omp.h>

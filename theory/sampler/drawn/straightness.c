@@ -1,6 +1,6 @@
 // Liu, Gong and Liu's straightness: the mean over paths and times of |dX/dt - chord / (T -
 // delta)|^2, with the path taken as straight within each step.
-#include "models/targets/product.h"
+#include "models/targets/laws/product.h"
 #include "theory/particles/bounds/poll.h"
 #include "theory/particles/sample.h"
 #include "theory/sampler/drawn/drawn.h"

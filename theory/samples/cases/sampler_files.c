@@ -1,6 +1,6 @@
 #include "theory/samples/cases/sampler_files.h"
 
-#include "base/formats/file.h"
+#include "base/files/file.h"
 #include "theory/samples/cases/target_reference.h"
 
 #include <stdlib.h>

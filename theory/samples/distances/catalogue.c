@@ -1,6 +1,6 @@
 #include "theory/samples/distances/catalogue.h"
 
-#include "base/names.h"
+#include "base/values/names.h"
 #include "theory/samples/transport/transport.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
 // A user's own noisy and clean points.
-#include "base/array.h"
+#include "base/arrays/array.h"
 #include "models/learning/methods/noisy/reading.h"
 
 enum { LEAST_SIDE = 8 };

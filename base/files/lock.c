@@ -1,0 +1,32 @@
+#include "base/files/lock.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+// Where no lock can be made, the first write will say why, or else there is nothing to write.
+bool file_lock(FileLock *lock, const char *path) {
+    snprintf(lock->path, sizeof lock->path, "%s.lock", path);
+    while ((lock->descriptor = open(lock->path, O_RDWR | O_CREAT | O_CLOEXEC, 0666)) >= 0) {
+        const bool taken = flock(lock->descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+        // The last holder may have removed the file since it was opened.
+        struct stat status;
+        if (!taken && (fstat(lock->descriptor, &status) != 0 || status.st_nlink > 0))
+            return true;
+        close(lock->descriptor);
+        if (taken)
+            return false;
+    }
+    return true;
+}
+
+void file_unlock(FileLock *lock) {
+    if (lock->descriptor < 0)
+        return;
+    if (lseek(lock->descriptor, 0, SEEK_END) == 0) // One with contents is not ours.
+        unlink(lock->path);
+    close(lock->descriptor);
+}

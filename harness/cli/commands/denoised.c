@@ -1,0 +1,111 @@
+#include "harness/cli/commands/denoised.h"
+
+#include "base/formats/images/sheet.h"
+#include "harness/cli/commands/row_file.h"
+#include "harness/record.h"
+#include "models/learning/methods/noisy/noisy.h"
+
+#include <sys/stat.h>
+
+enum { FEW_IMAGES = 64, FEW_POINTS = 4096 };
+
+static bool wants_mean(const Invocation *call) {
+    return value_get_number(call->options, "posterior-mean") == 1;
+}
+
+static bool begin_file(const char *path, const Training *training, RowFile *rows, Error *error) {
+    if (!path_ends_in(path, ".png"))
+        return row_file_begin(rows, path, training->data.count, training->data.dim, false, error);
+    return training->target->image.width
+               ? file_begin(&rows->file, path, error)
+               : BAD_INPUT(error, "%.200s: these points are not images; write .npy or .csv", path);
+}
+
+bool denoised_check(const Invocation *call, const Training *training, Error *error) {
+    const char *path = value_get_text(call->options, "denoised");
+    if (!path)
+        return !wants_mean(call) || BAD_INPUT(error, "--posterior-mean needs --denoised FILE");
+    if (!learns_from_noise(training))
+        return BAD_INPUT(error,
+                         "--denoised: the method %s has no noisy points; set %s.method to "
+                         "online-sfbd",
+                         training->method->kind.name, training->path);
+    if (file_is_same(path, value_get_text(training->recipe, "noisy")) ||
+        file_is_same(path, value_get_text(training->recipe, "clean")))
+        return BAD_INPUT(error, "%.200s: the training reads this file; write to another", path);
+    // A pipe can be opened only once.
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode))
+        return true;
+    RowFile rows;
+    if (!begin_file(path, training, &rows, error))
+        return false;
+    file_discard(&rows.file);
+    return true;
+}
+
+static bool paint(void *taker, const void *rows, size_t count, Error *error) {
+    (void)error;
+    ImageSheet *sheet = taker;
+    const size_t dim = image_size(sheet->image);
+    image_sheet_add(sheet, (Tensor){REAL_F64, count, dim, dim, (void *)rows});
+    return true;
+}
+
+static bool write_sheet(const Invocation *call, Training *training, DenoisedRequest request,
+                        FILE *out, double *moved, Error *error) {
+    ImageSheet sheet;
+    Bytes png;
+    request.take = paint, request.taker = &sheet;
+    if (!image_sheet_begin(call->arena, training->target->image, request.count, &sheet, error) ||
+        !noisy_denoise_rows(&call->context, training, &request, moved, error) ||
+        !image_sheet_encode(call->arena, &sheet, &png, error))
+        return false;
+    fwrite(png.data, 1, png.size, out);
+    return true;
+}
+
+bool denoised_write(const Invocation *call, Training *training, Value *record, Error *error) {
+    Arena *arena = call->arena;
+    const char *path = value_get_text(call->options, "denoised");
+    if (!path && !training->law_is_unknown)
+        return true;
+    const bool as_sheet = path && path_ends_in(path, ".png");
+    const size_t few = training->target->image.width ? FEW_IMAGES : FEW_POINTS,
+                 all = training->data.count;
+    RowFile rows;
+    const DenoisedRequest request = {(path && !as_sheet) || all < few ? all : few, wants_mean(call),
+                                     path ? row_file_take : NULL, &rows};
+    double moved = 0;
+    if (path && !begin_file(path, training, &rows, error))
+        return false;
+    if (!(as_sheet ? write_sheet(call, training, request, rows.file.stream, &moved, error)
+                   : noisy_denoise_rows(&call->context, training, &request, &moved, error))) {
+        if (path)
+            file_discard(&rows.file);
+        return false;
+    }
+    Value *denoised = record_child(arena, record, "denoised", VALUE_MAP);
+    if (path)
+        record_text(arena, denoised, "output", path);
+    record_text(arena, denoised, "by",
+                request.to_mean ? "mean" : value_get_text(training->recipe, "denoise"));
+    record_number(arena, denoised, "points", (double)request.count);
+    record_number(arena, denoised, "moved", moved);
+    return !path || file_commit(&rows.file, error);
+}
+
+void denoised_print(const Value *record) {
+    const Value *denoised = value_get(record, "denoised");
+    if (!denoised)
+        return;
+    const char *path = value_get_text(denoised, "output"), *by = value_get_text(denoised, "by");
+    printf("\n%s%s%.0f points, denoised by the %s, moved by %.3g sigma (root mean square)\n",
+           path ? path : "", path ? ": " : "", value_get_number(denoised, "points"),
+           *by == 's'   ? "SDE"
+           : *by == 'o' ? "ODE"
+                        : "posterior mean",
+           value_get_number(denoised, "moved"));
+    if (*by == 's')
+        printf("A model that explains the noisy points moves them by 1 sigma.\n");
+}
