@@ -1,6 +1,6 @@
 #include "harness/record.h"
 
-#include "kernels/device.h"
+#include "kernels/device/device.h"
 #include "theory/repeats.h"
 
 #include <time.h>

@@ -1,7 +1,28 @@
-// Chooses the instruction set at run time.
-#include "kernels/kernels.h"
+// Chooses among the variants of each table of kernels, which the build names TABLE_ISA_REAL.
+#include "kernels/atoms.h"
+#include "kernels/layers.h"
+#include "kernels/pairs.h"
+#include "kernels/random/draws.h"
 
-extern const Kernels kernels_portable_f64, kernels_avx2_f64, kernels_avx512_f64;
+#ifdef __x86_64__
+#define EACH_ISA(table, real) table##_portable_##real, table##_avx2_##real, table##_avx512_##real
+#else
+#define EACH_ISA(table, real) table##_portable_##real
+#endif
+
+// Defines the array TABLE_REAL, which an `Isa` indexes.
+#define VARIANTS(Type, table, real)                                                                \
+    extern const Type EACH_ISA (table, real);                                                      \
+    static const Type *const table##_##real[] = {EACH_ISA (&table, real)}
+
+VARIANTS(Kernels, kernels, f64);
+VARIANTS(DrawKernels, draws, f64);
+VARIANTS(PairKernels, pair_kernels, f64);
+VARIANTS(AtomKernels, atom_kernels, f64);
+VARIANTS(ParticleKernels, particles, f32);
+VARIANTS(ParticleKernels, particles, f64);
+VARIANTS(LayerKernels, layers, f32);
+VARIANTS(LayerKernels, layers, f64);
 
 Isa isa_widest(void) {
 #ifdef __x86_64__
@@ -15,12 +36,31 @@ Isa isa_widest(void) {
 }
 
 const Kernels *kernels_for(Isa isa) {
-    static const Kernels *const tables[] = {
-        &kernels_portable_f64,
+    return kernels_f64[isa];
+}
+
+const DrawKernels *draw_kernels_for(Isa isa) {
+    return draws_f64[isa];
+}
+
+const PairKernels *pair_kernels_for(Isa isa) {
+    return pair_kernels_f64[isa];
+}
+
+const ParticleKernels *particle_kernels_for(Isa isa, bool single_precision) {
+    return single_precision ? particles_f32[isa] : particles_f64[isa];
+}
+
+const LayerKernels *layer_kernels_for(Isa isa, bool single_precision) {
+    return single_precision ? layers_f32[isa] : layers_f64[isa];
+}
+
+const AtomKernels *atom_kernels_for(Isa isa, bool dot_products) {
 #ifdef __x86_64__
-        &kernels_avx2_f64,
-        &kernels_avx512_f64,
+    extern const AtomKernels atom_kernels_vnni_f64;
+    if (isa == ISA_AVX512 && dot_products && __builtin_cpu_supports("avx512vnni"))
+        return &atom_kernels_vnni_f64;
 #endif
-    };
-    return tables[isa];
+    (void)dot_products;
+    return atom_kernels_f64[isa];
 }

@@ -3,7 +3,7 @@
 #include "base/arrays/loan.h"
 #include "base/files/folder.h"
 #include "base/formats/images/images.h"
-#include "kernels/device.h"
+#include "kernels/device/device.h"
 
 #include <cblas.h>
 #include <link.h>

@@ -2,7 +2,7 @@
 
 #include "harness/experiment/document.h"
 #include "harness/record.h"
-#include "kernels/device.h"
+#include "kernels/device/device.h"
 #include "models/blas.h"
 
 #include <omp.h>

@@ -1,4 +1,4 @@
-#include "kernels/draws.h"
+#include "kernels/random/draws.h"
 
 #include "kernels/cpu/particles/words.h"
 

@@ -1,6 +1,6 @@
 #include "models/learning/network.h"
 
-#include "kernels/draws.h"
+#include "kernels/random/draws.h"
 #include "models/learning/tape/points.h"
 
 #include <math.h>

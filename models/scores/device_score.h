@@ -1,7 +1,7 @@
 // A score that a GPU evaluates: the ideal denoiser of images, or a network on them.
 #pragma once
 
-#include "kernels/device.h"
+#include "kernels/device/device.h"
 #include "models/targets/laws/law.h"
 
 // Goes first in its kind's own struct.

@@ -1,7 +1,7 @@
 // A card's kernels against the processor's in f64, at awkward sizes. The module is whichever lies
 // beside this program: the emulator in a build tree, and the real one in scripts/gpu-check.
 #include "base/module.h"
-#include "kernels/device.h"
+#include "kernels/device/device.h"
 #include "tests/support/check.h"
 #include "tests/support/image_reference.h"
 

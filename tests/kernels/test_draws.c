@@ -1,4 +1,4 @@
-#include "kernels/draws.h"
+#include "kernels/random/draws.h"
 #include "tests/support/check.h"
 
 #include <math.h>

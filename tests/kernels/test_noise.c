@@ -1,6 +1,6 @@
 // The generators against Random123 and the C library, on every instruction set.
 #include "kernels/particles.h"
-#include "kernels/random.h"
+#include "kernels/random/random.h"
 #include "tests/support/check.h"
 
 #include <Random123/philox.h>

@@ -1,7 +1,7 @@
 // A card's state, and the few calls on which all its kernels are built.
 #pragma once
 
-#include "kernels/card.h"
+#include "kernels/device/card.h"
 #include "kernels/images.h"
 
 #include <cublas_v2.h>

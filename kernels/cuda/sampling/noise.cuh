@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/cuda/runtime/launch.cuh"
-#include "kernels/philox.h"
+#include "kernels/random/philox.h"
 
 template <typename real> using Quad = Pack<real, ROWS_PER_COUNTER>;
 

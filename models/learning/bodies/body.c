@@ -1,6 +1,6 @@
 #include "models/learning/bodies/body.h"
 
-#include "kernels/random.h"
+#include "kernels/random/random.h"
 
 const Family BODIES = {
     .name = "bodies",

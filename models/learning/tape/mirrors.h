@@ -1,7 +1,7 @@
 // Copies on a GPU of arrays that their owners know by the host's address.
 #pragma once
 
-#include "kernels/device.h"
+#include "kernels/device/device.h"
 
 typedef struct Mirror Mirror;
 

@@ -1,6 +1,6 @@
 #include "models/learning/training/lesson.h"
 
-#include "kernels/draws.h"
+#include "kernels/random/draws.h"
 
 enum { WARM_UP = 100, NOISE_STREAMS = 0x7E0000 };
 

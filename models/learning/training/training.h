@@ -2,7 +2,7 @@
 // so the learners, the pools that change and the step are all that a run needs to go on.
 #pragma once
 
-#include "kernels/device.h"
+#include "kernels/device/device.h"
 #include "models/learning/network.h"
 #include "models/learning/tape/points.h"
 #include "models/learning/training/crew.h"

@@ -3,7 +3,7 @@
 
 #include "base/arena.h"
 #include "kernels/kernels.h"
-#include "kernels/random.h"
+#include "kernels/random/random.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 // Projections are rounded to 22 bits of the sets' radius, so that two passes of a radix sort order
 // them. A distance too near that resolution is computed again in double precision.
 #include "kernels/layers.h"
-#include "kernels/random.h"
+#include "kernels/random/random.h"
 #include "theory/samples/distances/distances.h"
 #include "theory/samples/transport/line.h"
 

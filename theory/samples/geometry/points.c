@@ -1,6 +1,6 @@
 #include "theory/samples/geometry/points.h"
 
-#include "kernels/random.h"
+#include "kernels/random/random.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/kernels.h"
-#include "kernels/random.h"
+#include "kernels/random/random.h"
 
 enum { RANDOM_BATCH = 32 };
 

@@ -3,7 +3,7 @@
 
 #include "base/arena.h"
 #include "base/context.h"
-#include "kernels/card.h"
+#include "kernels/device/card.h"
 
 typedef enum { USE_SAMPLING, USE_DENOISER, USE_NETWORK, USE_TRAINING, USE_COUNT } DeviceUse;
 

@@ -1,19 +1,6 @@
-#include "kernels/draws.h"
+#include "kernels/random/draws.h"
 
 #include <math.h>
-
-extern const DrawKernels draws_portable_f64, draws_avx2_f64, draws_avx512_f64;
-
-const DrawKernels *draw_kernels_for(Isa isa) {
-    static const DrawKernels *const tables[] = {
-        &draws_portable_f64,
-#ifdef __x86_64__
-        &draws_avx2_f64,
-        &draws_avx512_f64,
-#endif
-    };
-    return tables[isa];
-}
 
 void random_starts(uint64_t seed, uint32_t stream, uint64_t first, size_t count, Random *randoms) {
     const Random start = random_start(seed, stream, 0);

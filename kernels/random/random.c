@@ -1,6 +1,6 @@
-#include "kernels/random.h"
+#include "kernels/random/random.h"
 
-#include "kernels/philox.h"
+#include "kernels/random/philox.h"
 
 #include <math.h>
 #include <string.h>
