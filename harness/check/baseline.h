@@ -12,6 +12,10 @@ enum { BASELINE_FORMAT = 1 };
 // The entry for one experiment of a run's results. Its lines are in the same order.
 const Value *baseline_entry(Arena *arena, const Value *experiment);
 
+// Whether `solve` or `search` chose more than the steps. They stop at four or five digits, where
+// rounding decides the last, so the point's errors repeat no better.
+bool baseline_is_placed(const Value *point);
+
 // False for anything but a number with its error.
 bool baseline_number(const Value *number, Measured *measured);
 

@@ -105,11 +105,11 @@ static bool compare_numbers(Gate *gate, const char *name, const Value *old, cons
 }
 
 static void compare_metric(Gate *gate, const char *name, const Value *before, const Value *now,
-                           const char *reason) {
+                           const char *reason, bool may_blur) {
     Sight sight;
     if (strstr(name, UPPER_BOUND) ||
         !compare_numbers(gate, name, value_get_exact(before, name), value_get_exact(now, name),
-                         reason, false, &sight))
+                         reason, may_blur, &sight))
         return;
     const char *bound = spell_joined(gate->arena, name, "", UPPER_BOUND);
     const Value *old = value_get_exact(before, bound), *new = value_get_exact(now, bound);
@@ -119,16 +119,19 @@ static void compare_metric(Gate *gate, const char *name, const Value *before, co
 }
 
 static void compare_point(Gate *gate, const Value *before, const Value *now, const Value *point) {
+    const bool may_blur = baseline_is_placed(point);
     for (size_t i = 0; i < value_count(now); i++) {
         const char *name = now->items[i].key;
         compare_metric(gate, name, before, now,
                        spell_joined(gate->arena,
                                     record_get_text(value_get(point, "unavailable"), name), ": ",
-                                    record_get_text(point, "diverged")));
+                                    record_get_text(point, "diverged")),
+                       may_blur);
     }
     for (size_t i = 0; i < before->count; i++)
         if (!value_get_exact(now, before->items[i].key))
-            compare_metric(gate, before->items[i].key, before, now, "it is no longer measured");
+            compare_metric(gate, before->items[i].key, before, now, "it is no longer measured",
+                           may_blur);
 }
 
 // Sampling error alone can leave a claim undecided or without a slope. A real change then shows in

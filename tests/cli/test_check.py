@@ -77,6 +77,24 @@ def test_a_change_within_the_errors_passes(diffbound, experiment):
     diffbound(*CHECK, "engine=flow")
 
 
+def test_the_last_digits_of_a_chosen_key_are_no_change(diffbound):
+    case = {
+        "target": {"kind": "box", "low": [-0.75], "high": [1]},
+        "process": {"kind": "ou", "T": 0.6},
+        "sampler": {"scheme": "ei-score", "eta": 1, "grid": "uniform", "prior": "noise"},
+        "metrics": ["tv"],
+        "vars": {"eps": 0.2},
+        "solve": {
+            "until": "tv <= 0.08",
+            "choose": {"process.delta": {"largest": "early_w2 <= eps"}},
+        },
+    }
+    diffbound.write("e.yaml", case)
+    diffbound(*CHECK, "--update")
+    diffbound(*CHECK, "vars.eps=0.200002")  # Moves delta by as much as the solver may.
+    assert ("the case", "fell") in failures(diffbound, *CHECK, "vars.eps=0.205")
+
+
 def test_verdicts_and_exponents_are_compared(diffbound, experiment):
     assert set(failures(diffbound, *CHECK, "claims.0.bound=1/K^2")) == {("order", "verdict")}
     assert set(failures(diffbound, *CHECK, "claims.0.x=K^2")) == {("order", "rose")}
