@@ -15,6 +15,14 @@ typedef struct {
     struct Device *device;   // NULL for the processor alone; see kernels/device.h.
 } Context;
 
+// For one part of a call, which shares all that the whole has but does not report its progress.
+static inline Context context_part(const Context *whole, int threads) {
+    Context part = *whole;
+    part.threads = threads;
+    part.progress = NULL;
+    return part;
+}
+
 // False, with an error, once the caller has asked to stop.
 static inline bool context_may_continue(const Context *context, Error *error) {
     return !(context->stop && atomic_load(context->stop)) || CANNOT_COMPUTE(error, "interrupted");

@@ -59,9 +59,7 @@ static void run_seed(Repeater *repeater, size_t index, int threads) {
     too_late = repeater->failed < index;
     if (too_late)
         return;
-    const Context context = {threads, repeater->context->stop, .store = repeater->context->store,
-                             .commons = repeater->context->commons,
-                             .device = repeater->context->device};
+    const Context context = context_part(repeater->context, threads);
     Arena scratch = {.commons = context.commons};
     Value *written = value_shallow_copy(&scratch, repeater->resolved);
     value_put(&scratch, written, "repeats", NULL);

@@ -168,8 +168,7 @@ bool search_run(const Context *context, Arena *arena, const Probe *base, const V
         return NO_MEMORY(error);
     if (!minimise(context, &searcher.problem, descents, &winner, error))
         return false;
-    const Context quiet = {context->threads, context->stop, .store = context->store,
-                           .commons = context->commons, .device = context->device};
+    const Context quiet = context_part(context, context->threads);
     Outcome start, found;
     probe_widen(arena, &searcher.probe);
     if (!probe_run(&quiet, arena, &searcher.probe, NULL, &start, error) ||

@@ -342,8 +342,7 @@ bool solve_run(const Context *context, Arena *arena, const Probe *base, const Va
         return false;
     if (!context)
         return true;
-    solver.context = (Context){context->threads, context->stop, .store = context->store,
-                               .commons = context->commons, .device = context->device};
+    solver.context = context_part(context, context->threads);
     memcpy(solver.at, solver.freedoms.start, sizeof solver.at);
     StepsAnswer *answer = ARENA_NEW(arena, StepsAnswer, 1);
     const char *unmet = NULL;

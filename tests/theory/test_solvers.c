@@ -1,4 +1,5 @@
 // The solvers on curves whose answers are known, or can be found by trying every count.
+#include "base/store.h"
 #include "tests/support/check.h"
 #include "theory/solvers/least_steps.h"
 #include "theory/solvers/minimise.h"
@@ -155,6 +156,23 @@ static void several_starts_find_the_deeper_well_on_any_threads(void **state) {
     assert_memory_equal(one[best].at, three[best].at, 2 * sizeof(double));
 }
 
+static bool wells_with_a_store(const Context *context, void *store, const double *at, double *cost,
+                               Error *error) {
+    return context->store == store ? two_wells(context, NULL, at, cost, error)
+                                   : CANNOT_COMPUTE(error, "a trial would train its model again");
+}
+
+static void trials_share_the_store(void **state) {
+    Fixture *fixture = *state;
+    Store store = {0};
+    const Minimisation problem = {2,    (const double[]){0.1, 0.12}, 2,     10, 0.02,
+                                  1e-5, wells_with_a_store,          &store};
+    Descent descents[2];
+    size_t best = 0;
+    assert_ok(fixture,
+              minimise(&(Context){2, .store = &store}, &problem, descents, &best, &fixture->error));
+}
+
 static void a_warp_keeps_the_ends_and_the_order(void **state) {
     (void)state;
     const double times[] = {8, 4, 1, 0.5};
@@ -176,6 +194,7 @@ int main(void) {
                                        TEST(a_sawtooth_ends_with_a_warning),
                                        TEST(a_threshold_is_met_from_the_side_that_holds),
                                        TEST(several_starts_find_the_deeper_well_on_any_threads),
+                                       TEST(trials_share_the_store),
                                        TEST(a_warp_keeps_the_ends_and_the_order)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -103,7 +103,7 @@ static void descend(Walker *walker, gsl_multimin_fminimizer *simplex) {
 
 static void run_start(Team *team, Descent *descent, int threads) {
     const Minimisation *problem = team->problem;
-    Walker walker = {team, {threads, team->context->stop}, descent};
+    Walker walker = {team, context_part(team->context, threads), descent};
     gsl_multimin_fminimizer *simplex =
         gsl_multimin_fminimizer_alloc(gsl_multimin_fminimizer_nmsimplex2, problem->dim);
     Error error;
