@@ -105,17 +105,19 @@ static bool write_entry(const Cache *cache, Arena *arena, Digest key, Bytes byte
     return file_commit(&file, error);
 }
 
-void cache_store(Cache *cache, Digest key, Bytes bytes) {
+bool cache_store(Cache *cache, Digest key, Bytes bytes) {
     const double share = size_on_disk(HEAD + bytes.size) / cache->limit;
     if (share > 1 - KEPT_SHARE)
-        return;
+        return false;
     Arena scratch = {0};
     Error error;
-    if (!write_entry(cache, &scratch, key, bytes, &error) && !atomic_exchange(&cache->failed, true))
+    const bool written = write_entry(cache, &scratch, key, bytes, &error);
+    if (!written && !atomic_exchange(&cache->failed, true))
         cache->failure = error;
     // The key is a uniform random number, so short, killed and concurrent runs need no shared
     // count.
     if (ldexp((double)key.low, -64) < TRIMS * share)
         trim(cache, &scratch);
     arena_free(&scratch);
+    return written;
 }

@@ -17,4 +17,5 @@ typedef struct {
 } Cache;
 
 bool cache_load(const Cache *cache, Arena *arena, Digest key, Bytes *bytes);
-void cache_store(Cache *cache, Digest key, Bytes bytes);
+// False if it was not written, or is too large to keep.
+bool cache_store(Cache *cache, Digest key, Bytes bytes);

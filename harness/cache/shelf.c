@@ -45,10 +45,8 @@ static void *claim(Store *store, Arena *arena, const Value *identity, Bytes *byt
 static void keep(Store *store, void *claimed, Bytes bytes) {
     const Shelf *shelf = (Shelf *)store;
     Slot *slot = claimed;
-    if (shelf->cache) {
-        cache_store(shelf->cache, slot->key, bytes);
+    if (shelf->cache && cache_store(shelf->cache, slot->key, bytes))
         return;
-    }
     arena_free(&slot->arena);
     slot->bytes = (Bytes){arena_copy(&slot->arena, bytes.data, bytes.size + 1, 1), bytes.size};
 }

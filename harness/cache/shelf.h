@@ -1,4 +1,4 @@
-// The store of one run. It keeps things in the cache, or in memory if there is none.
+// The store of one run. It keeps things in the cache, or else in memory.
 #pragma once
 
 #include "base/store.h"

@@ -1,5 +1,6 @@
 #include "harness/commands/invocation.h"
 
+#include "harness/commands/kept_networks.h"
 #include "harness/experiment/document.h"
 #include "harness/record.h"
 #include "kernels/device/device.h"
@@ -27,6 +28,7 @@ bool invocation_settle(Invocation *call, const Value *options, const Key *const 
     if (strcmp(value_get_text(resolved, "device"), "cuda") == 0 &&
         !device_open(call->arena, &call->context.device, error))
         return false;
+    keep_networks(call);
     return !call->arena->failed || NO_MEMORY(error);
 }
 

@@ -24,7 +24,11 @@ typedef struct {
      KEY_RANGE(1, 1024)},                                                                          \
     {"seed", KEY_INTEGER, .help = "the same as seed=N", .limit = LIMIT_NOT_NEGATIVE},              \
     {"device", KEY_CHOICE, .help = "where to compute", .fallback = "cpu",                          \
-     KEY_CHOICES("cpu", "cuda")}
+     KEY_CHOICES("cpu", "cuda")},                                                                  \
+    {"cache", KEY_TEXT,                                                                            \
+     .help = "the folder of finished points and trained networks (default: ~/.cache/diffbound)"},  \
+    {"cache-size", KEY_INTEGER, .help = "its limit, in MiB", .fallback = "256", KEY_RANGE(1, 1e7)},\
+    {"no-cache", KEY_BOOLEAN, .help = "compute everything, and store nothing"}
 // clang-format on
 
 // Resolves the options against tables that hold SHARED_OPTIONS, and acts on those.

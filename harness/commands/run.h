@@ -9,8 +9,7 @@
 #define RUN_OPTIONS(default_folder)                                                                \
     {"output", KEY_TEXT, .help = "the folder for the results", .fallback = (default_folder)},      \
     LATEX_OPTION,                                                                                  \
-    {"numbers-only", KEY_BOOLEAN, .help = "write only results.json, for `plot` to draw later"},    \
-    CACHE_OPTIONS
+    {"numbers-only", KEY_BOOLEAN, .help = "write only results.json, for `plot` to draw later"}
 // clang-format on
 
 // Computes the results, and saves them if there is a folder.

@@ -32,7 +32,8 @@ def measure(
 ) -> Measurement:
     """The errors of one case: a dict, a file, or a shipped experiment's name.
 
-    `overrides` maps dotted keys to values. The options are `threads`, `seed` and `device`.
+    `overrides` maps dotted keys to values. The options are `threads`, `seed` and `device`, and
+    for networks that it trains `cache`, `cache_size` and `no_cache`.
     """
     overrides = _with_score(overrides, score)
     return Measurement(Job().perform("measure", [case], overrides, options, progress))
@@ -49,7 +50,7 @@ def run(
 ) -> Results:
     """Sweeps and verdicts. With `output`, the results, figures and report are written there.
 
-    Further options are `cache`, `cache_size`, `no_cache`, `latex` and `numbers_only`.
+    Further options are `latex` and `numbers_only`.
     """
     operands = list(experiments) if isinstance(experiments, list | tuple) else [experiments]
     overrides = _with_score(overrides, score)

@@ -321,3 +321,23 @@ def test_the_experiments_run_at_a_tiny_size(diffbound, name, words, claims, shee
         assert "encoder " in point["metrics"]["feature_frechet"]["note"]
     (figure,) = (one for one in found["figures"] if one["name"].endswith(sheets))
     assert all(panel["png"] for panel in figure["panels"])
+
+
+def test_the_encoder_is_trained_once_for_all_commands(diffbound):
+    images_case(diffbound, metrics=["feature_frechet"])
+    save(diffbound, "samples.npy", bars(64, 1)[0])
+    words = "measure", "case.json", "sampler.samples=samples.npy", "--json"
+    fresh = diffbound(*words, "--no-cache", "--cache=kept")
+    assert not fresh.stderr and not (diffbound.folder / "kept").exists()
+    first, second = diffbound(*words, "--cache=kept"), diffbound(*words, "--cache=kept")
+    assert "to be kept in kept" in first.stderr and not second.stderr
+    results = [json.loads(done.stdout)["metrics"] for done in (fresh, first, second)]
+    assert results[0] == results[1] == results[2]
+    comparing = "compare", "samples.npy", "case.json", "--metrics=feature_kernel", "--cache=kept"
+    assert not diffbound(*comparing).stderr
+    assert len(list((diffbound.folder / "kept").iterdir())) == 1
+
+    save(diffbound, "labels.npy", 1 - bars(400, 0)[1])
+    assert "to be kept" in diffbound(*comparing).stderr
+    unwritable = diffbound(*words, "--cache=case.json/kept").stderr
+    assert "the network was not kept" in unwritable

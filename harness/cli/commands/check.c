@@ -122,7 +122,6 @@ const Command CHECK_COMMAND = {
                  {"baseline", KEY_TEXT, .help = "the file to compare with (required)"},
                  {"update", KEY_BOOLEAN, .help = "save these experiments' results in that file"},
                  {"junit", KEY_TEXT, .help = "also write the outcome to this file, as JUnit XML"},
-                 CACHE_OPTIONS,
                  {0}}},
     .operands = "FILE|NAME...",
     .least_operands = 1,
