@@ -18,7 +18,8 @@ do for [format in formats] {
         set pointsize 1.6
     }
     if (latex) {
-        set terminal cairolatex pdf input size width, height font font
+        # The text takes the document's own font, so only the size is given.
+        set terminal cairolatex pdf input size width, height font font[strstrt(font, ','):*]
     }
     ending = format.(strstrt('svg pdf png', format) ? draft : '')
     set output latex ? name.'-latex.tex' : name.'.'.ending

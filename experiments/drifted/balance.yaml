@@ -55,6 +55,9 @@ figures:
     panels: sampler.scheme
   - name: sources
     title: The total error, and the prior's own
+    caption: >
+      The prior's KL is measured at T, before any step. The noise of the reverse SDE forgets much of
+      it, so the output's KL can lie far below it.
     y: {total: kl, prior: prior_kl}
     x: h_max
     x_label: step size

@@ -31,7 +31,27 @@ static const char *const NAMES[][2] = {
     {"early_w2", "W_2(q_0, q_δ)"},
     {"path_kl", "path KL"},
     {"map_slope", "‖∇Φ‖"},
+    {"sde_tv", "TV of the SDE"},
+    {"sde_tv_data", "TV(SDE, q_0)"},
+    {"best_tv_data", "least TV(p, q_0)"},
+    {"level_error", "score error at δ"},
+    {"kl_noisy", "noisy KL"},
+    {"pair_kl", "pair KL"},
+    {"step_kl", "step KL"},
+    {"kl_rate", "rate of KL"},
+    {"char_gap", "gap in φ"},
+    {"descent_ratio", "descent ratio"},
+    {"flow_gap", "gap to the flow"},
+    {"outlier_share", "share of outliers"},
+    {"stray_share", "share of strays"},
+    {"modes_covered", "modes covered"},
+    {"mode_error", "mode error"},
+    {"clean_sliced_w2", "sliced W_2 to the clean law"},
+    {"feature_frechet", "feature distance"},
+    {"feature_precision", "precision"},
+    {"feature_recall", "recall"},
     {"nfe", "NFE"},
+    {"gamma", "γ"},
     {"delta", "δ"},
     {"eps", "ε"},
     {"eta", "η"},
@@ -72,10 +92,16 @@ static size_t name_length(const char *text) {
 }
 
 static void write_name(FILE *out, const char *name, size_t length) {
-    static const char *const sections[] = {"sampler.", "process.", "vars."};
-    for (size_t i = 0; i < COUNT_OF(sections); i++)
-        if (strncmp(name, sections[i], strlen(sections[i])) == 0)
-            name += strlen(sections[i]), length -= strlen(sections[i]);
+    static const char *const prefixes[][2] = {{"sampler.", ""},     {"process.", ""},
+                                              {"vars.", ""},        {"next_", "next "},
+                                              {"least_", "least "}, {"start_", "starting "}};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        const size_t skipped = strlen(prefixes[i][0]);
+        if (strncmp(name, prefixes[i][0], skipped) == 0) {
+            fputs(prefixes[i][1], out);
+            name += skipped, length -= skipped;
+        }
+    }
     for (size_t i = 0; i < COUNT_OF(NAMES); i++)
         if (strlen(NAMES[i][0]) == length && strncmp(NAMES[i][0], name, length) == 0) {
             fputs(NAMES[i][1], out);

@@ -119,6 +119,7 @@ def test_formulas_are_typeset(draw):
     assert {"W2", "√d σδ / K1/2 × T", "my_name"} <= set(texts(out / "e-f.svg"))  # noqa: RUF001
     tex = (out / "e-f-latex.tex").read_text()
     assert tex.isascii()
+    assert "Helvetica" not in tex  # LaTeX knows no font of that name.
     assert r"$\surd$d $\sigma$\textsubscript{$\delta$} / K\textsuperscript{1/2}" in tex
 
 

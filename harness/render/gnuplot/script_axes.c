@@ -88,8 +88,9 @@ double script_axis(const Script *script, const Value *panel, const char *name, d
     }
     fprintf(out, "    set %slabel ", name);
     script_text(script, record_get_text(axis, "label"));
-    fprintf(out, " offset %s\n    set %srange [%.9e:%.9e]\n", is_x ? "0, 0.5" : "0.8, 0", name,
-            from, to);
+    // gnuplot cannot measure LaTeX's text, and guesses the ticks' too narrow.
+    fprintf(out, " offset %s\n    set %srange [%.9e:%.9e]\n",
+            is_x ? "0, (latex ? 0.2 : 0.5)" : "(latex ? -0.3 : 0.8), 0", name, from, to);
     if (is_log)
         fprintf(out, "    set logscale %s\n", name);
     if (is_log && !(is_x && ticks_at_points(script, panel, low, high)))
