@@ -2,7 +2,7 @@
 // Psi(r) = sup_x (r x - Psi*(x)), and at the optimum r is the slope of Psi*.
 #pragma once
 
-#include <math.h>
+#include "base/logarithms.h"
 
 typedef enum { CONJUGATE_SOFTPLUS, CONJUGATE_CHI2, CONJUGATE_KL } Conjugate;
 
@@ -11,7 +11,7 @@ typedef enum { CONJUGATE_SOFTPLUS, CONJUGATE_CHI2, CONJUGATE_KL } Conjugate;
 
 static inline double conjugate_value(Conjugate kind, double x) {
     const double y = fmax(x, -2);
-    return kind == CONJUGATE_SOFTPLUS ? fmax(x, 0) + log1p(exp(-fabs(x)))
+    return kind == CONJUGATE_SOFTPLUS ? log_add(x, 0)
            : kind == CONJUGATE_CHI2   ? y * y / 4 + y
                                       : expm1(x);
 }

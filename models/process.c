@@ -2,6 +2,8 @@
 
 #include "base/quadrature.h"
 
+#include <float.h>
+
 // alpha = exp(integral of f) and sigma^2 = tau (1 - alpha^2), so g^2 = -2 f tau.
 static ProcessPoint stationary_at(const Process *process, double t) {
     const double gain =
@@ -200,6 +202,24 @@ bool process_read(Scope *scope, const Value *section, const char *path, Process 
 
 double process_log_snr(const ProcessPoint *point) {
     return point->log_alpha - log(point->level.sigma);
+}
+
+typedef struct {
+    const Process *process;
+    double wanted;
+} TimeSearch;
+
+static double snr_excess(double log_t, void *data) {
+    const TimeSearch *search = data;
+    const ProcessPoint point = process_at(search->process, fmin(exp(log_t), search->process->T));
+    return process_log_snr(&point) - search->wanted;
+}
+
+double process_time_of(const Process *process, double log_snr, double latest) {
+    TimeSearch search = {process, log_snr};
+    const double a = log(process->delta), b = log(latest);
+    return exp(root_between(snr_excess, &search, a, snr_excess(a, &search), b,
+                            snr_excess(b, &search), 2 * DBL_EPSILON));
 }
 
 typedef struct {

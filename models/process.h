@@ -41,5 +41,7 @@ static inline ProcessPoint process_at(const Process *process, double t) {
 // log(alpha / sigma).
 double process_log_snr(const ProcessPoint *point);
 
+// The time from delta to `latest` at which that is `log_snr`. Delta must be positive.
+double process_time_of(const Process *process, double log_snr, double latest);
 // alpha_s times the integral of g^2 / alpha from s to t. NaN if it cannot be resolved.
 double process_score_weight(const Process *process, const ProcessPoint *t, const ProcessPoint *s);

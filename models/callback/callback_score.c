@@ -150,9 +150,7 @@ static bool read_callback(Scope *scope, Value *resolved, const ScoreSetting *set
                            .dim = setting->target->dim};
     // A guess at a small model's price, by which the engines keep to their budgets.
     own->score.cost = 100 * own->dim;
-    for (Regularity known = SCORE_SMOOTH; known <= SCORE_JUMPS; known++)
-        if (strcmp(REGULARITY_NAMES[known], value_get_text(resolved, "regularity")) == 0)
-            own->score.regularity = known;
+    own->score.regularity = keys_choice(resolved, "regularity", REGULARITY_NAMES);
     const ProcessPoint pure_noise = {{.sigma = 1}, .alpha_slope = -1};
     own->score.denoises_pure_noise = prediction_at(own->prediction, &pure_noise).by_denoiser != 0;
     *score = &own->score;

@@ -9,11 +9,8 @@ const Law *floor_law(Arena *arena, const Target *target) {
     const Box box = whole->type->bounds(whole, (Level){.alpha = 1}, 0);
     Target uniform = {sides, target->dim, 1, .dim = target->dim};
     for (size_t axis = 0; axis < target->dim && axis < 2; axis++) {
-        const double side = box.high[axis] - box.low[axis],
-                     *numbers =
-                         arena_copy(arena, (double[]){box.low[axis], box.high[axis], 1 / side}, 3,
-                                    sizeof(double));
-        sides[axis] = side > 0 && numbers ? piecewise_law(arena, 1, 1, numbers, numbers + 2) : NULL;
+        const double low = box.low[axis], high = box.high[axis];
+        sides[axis] = low < high ? uniform_law(arena, low, high) : NULL;
         if (!sides[axis])
             return NULL;
         uniform.work = sides[axis]->work;

@@ -289,10 +289,7 @@ static bool read_shape(Scope *scope, const Value *resolved, Kde *kde, Error *err
 
 static bool read_formulas(Scope *scope, Value *resolved, const Process *process, Kde *kde,
                           Error *error) {
-    size_t method = 0;
-    while (method + 1 < COUNT_OF(METHODS) &&
-           strcmp(METHOD_NAMES[method], value_get_text(resolved, "method")) != 0)
-        method++;
+    const int method = keys_choice(resolved, "method", METHOD_NAMES);
     kde->base.regularity = METHODS[method].regularity;
     if (METHODS[method].shaped && !read_shape(scope, resolved, kde, error))
         return false;

@@ -93,15 +93,24 @@ static void add_ei_score(const Scheme *scheme, const Step *step, PlanBuilder *bu
                   step->eta * a * sqrt(added_variance(step)));
 }
 
-// x = alpha_s D + (sigma_s / sigma_t) k (x - alpha_t D) + sigma_s sqrt(1 - k^2) Z, k = exp(-eta^2
-// H).
-static void add_ei_denoiser(const Scheme *scheme, const Step *step, PlanBuilder *builder) {
-    (void)scheme;
+typedef struct {
+    double by_x, by_denoiser, by_noise;
+} FrozenDenoiser;
+
+// With k = exp(-eta^2 H),
+// x = alpha_s D + (sigma_s / sigma_t) k (x - alpha_t D) + sigma_s sqrt(1 - k^2) Z.
+static FrozenDenoiser frozen_denoiser(const Step *step) {
     const Level t = step->t->level, s = step->s->level;
     const double H = snr_step(step->t, step->s),
                  log_k = step->eta == 0 ? 0 : -step->eta * step->eta * H;
-    add_one_stage(builder, step, ASK_DENOISER, s.sigma / t.sigma * exp(log_k),
-                  -s.alpha * expm1(log_k - H), s.sigma * sqrt(-expm1(2 * log_k)));
+    return (FrozenDenoiser){s.sigma / t.sigma * exp(log_k), -s.alpha * expm1(log_k - H),
+                            s.sigma * sqrt(-expm1(2 * log_k))};
+}
+
+static void add_ei_denoiser(const Scheme *scheme, const Step *step, PlanBuilder *builder) {
+    (void)scheme;
+    const FrozenDenoiser w = frozen_denoiser(step);
+    add_one_stage(builder, step, ASK_DENOISER, w.by_x, w.by_denoiser, w.by_noise);
 }
 
 static void add_ddpm(const Scheme *scheme, const Step *step, PlanBuilder *builder) {
@@ -114,14 +123,12 @@ static void add_ddpm(const Scheme *scheme, const Step *step, PlanBuilder *builde
 static void add_dpmpp_2m(const Scheme *scheme, const Step *step, PlanBuilder *builder) {
     (void)scheme;
     enum { PREVIOUS = REGISTER_SCRATCH };
-    const Level t = step->t->level, s = step->s->level;
+    const FrozenDenoiser w = frozen_denoiser(step);
     const double H = snr_step(step->t, step->s),
-                 log_k = step->eta == 0 ? 0 : -step->eta * step->eta * H,
-                 weight = -s.alpha * expm1(log_k - H);
-    const double lean = step->index && isfinite(H) ? H / (2 * snr_step(step->t - 1, step->t)) : 0;
-    plan_stage(builder, t, ASK_DENOISER, X);
-    PLAN_SET(builder, X, {X, s.sigma / t.sigma * exp(log_k)}, {ANSWER, weight * (1 + lean)},
-             {PREVIOUS, -weight * lean}, {REGISTER_NOISE, s.sigma * sqrt(-expm1(2 * log_k))});
+                 lean = step->index && isfinite(H) ? H / (2 * snr_step(step->t - 1, step->t)) : 0;
+    plan_stage(builder, step->t->level, ASK_DENOISER, X);
+    PLAN_SET(builder, X, {X, w.by_x}, {ANSWER, w.by_denoiser * (1 + lean)},
+             {PREVIOUS, -w.by_denoiser * lean}, {REGISTER_NOISE, w.by_noise});
     PLAN_SET(builder, PREVIOUS, {ANSWER, 1});
 }
 

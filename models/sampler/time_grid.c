@@ -1,21 +1,16 @@
 #include "models/sampler/time_grid.h"
 
-#include "base/quadrature.h"
-
-#include <float.h>
-
 typedef struct {
     const Process *process;
     double warp;
-    double later;  // The time before this one in the grid.
-    double wanted; // The coordinate being looked for.
+    double later; // The time before this one in the grid.
 } Clock;
 
 // A grid is uniform in its coordinate.
 typedef struct {
     Kind kind;
     double (*coordinate)(const Clock *clock, double t);
-    double (*time)(Clock *clock, double coordinate);
+    double (*time)(const Clock *clock, double coordinate);
 } GridKind;
 
 static double plain_coordinate(const Clock *clock, double t) {
@@ -23,7 +18,7 @@ static double plain_coordinate(const Clock *clock, double t) {
     return t;
 }
 
-static double plain_time(Clock *clock, double u) {
+static double plain_time(const Clock *clock, double u) {
     return plain_coordinate(clock, u);
 }
 
@@ -31,7 +26,7 @@ static double edm_coordinate(const Clock *clock, double t) {
     return pow(t / clock->process->T, 1 / clock->warp);
 }
 
-static double edm_time(Clock *clock, double u) {
+static double edm_time(const Clock *clock, double u) {
     return clock->process->T * pow(u, clock->warp);
 }
 
@@ -40,7 +35,7 @@ static double log_coordinate(const Clock *clock, double t) {
     return log(t);
 }
 
-static double log_time(Clock *clock, double u) {
+static double log_time(const Clock *clock, double u) {
     (void)clock;
     return exp(u);
 }
@@ -49,7 +44,7 @@ static double phase_coordinate(const Clock *clock, double t) {
     return t < 1 ? log_coordinate(clock, t) : t - 1;
 }
 
-static double phase_time(Clock *clock, double u) {
+static double phase_time(const Clock *clock, double u) {
     return u < 0 ? log_time(clock, u) : u + 1;
 }
 
@@ -58,16 +53,8 @@ static double snr_coordinate(const Clock *clock, double t) {
     return process_log_snr(&point);
 }
 
-static double snr_excess(double log_t, void *data) {
-    const Clock *clock = data;
-    return snr_coordinate(clock, fmin(exp(log_t), clock->process->T)) - clock->wanted;
-}
-
-static double snr_time(Clock *clock, double u) {
-    clock->wanted = u;
-    const double a = log(clock->process->delta), b = log(clock->later);
-    return exp(root_between(snr_excess, clock, a, snr_excess(a, clock), b, snr_excess(b, clock),
-                            2 * DBL_EPSILON));
+static double snr_time(const Clock *clock, double u) {
+    return process_time_of(clock->process, u, clock->later);
 }
 
 static const GridKind UNIFORM = {{"uniform", "uniform in t"}, plain_coordinate, plain_time};

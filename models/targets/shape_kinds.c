@@ -26,12 +26,6 @@ static const Key PIECEWISE_KEYS[] = {
      "a row for each piece: the density in powers of (x - its left knot), normalised for you"},
     {0}};
 
-static const Law *uniform_law(Arena *arena, double low, double high) {
-    const double *numbers =
-        arena_copy(arena, (const double[]){low, high, 1 / (high - low)}, 3, sizeof(double));
-    return numbers ? piecewise_law(arena, 1, 1, numbers, numbers + 2) : NULL;
-}
-
 static bool read_box(Arena *arena, const Value *section, Target *target, Error *error) {
     Array low, high;
     if (!array_from_key(arena, section, "target", BOX_KEYS, "low", &low, error) ||

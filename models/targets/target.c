@@ -82,10 +82,9 @@ static bool read_pad(Scope *scope, Value *section, const char *path, Target *tar
 double target_survey(Target *target) {
     double dim = 0;
     target->has_density = target->smooth = target->bounded = true;
-    for (size_t i = 0; i < target->part_count + (target->pad_dim > 0); i++) {
-        const Law *law = i < target->part_count ? target->parts[i] : target->pad;
-        dim +=
-            (double)law->dim * (double)(i < target->part_count ? target->copies : target->pad_dim);
+    for (size_t i = 0; i < target_group_count(target); i++) {
+        const Law *law = target_group(target, i).law;
+        dim += (double)law->dim * target_group(target, i).copies;
         target->work = law->work > target->work ? law->work : target->work;
         target->has_density &= law->has_density;
         target->smooth &= law->smooth;

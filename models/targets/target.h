@@ -47,6 +47,21 @@ static inline const Law *target_piece(const Target *target, size_t index) {
                                                        : target->pad;
 }
 
+// The same without the repetition: each part once, and then the padding.
+typedef struct {
+    const Law *law;
+    double copies;
+} TargetGroup;
+
+static inline size_t target_group_count(const Target *target) {
+    return target->part_count + (target->pad_dim > 0);
+}
+
+static inline TargetGroup target_group(const Target *target, size_t index) {
+    return index < target->part_count ? (TargetGroup){target->parts[index], (double)target->copies}
+                                      : (TargetGroup){target->pad, (double)target->pad_dim};
+}
+
 // Whether it has outliers and is no Gaussian mixture. Its diameter is then only an upper bound,
 // beyond one dimension.
 static inline bool target_is_blend(const Target *target) {

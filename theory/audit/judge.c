@@ -41,20 +41,16 @@ static Interval length_of(const Runs *runs, const Share shares[4]) {
 // The largest high / low of a point that gives a slope, and of one that gives a good one.
 static const double BLUNT = 2, SHARP = 1.3;
 
-static bool is_within(Interval y, double widest) {
-    return y.low > 0 && y.high <= widest * y.low;
-}
-
 static bool is_resolved(Interval y) {
-    return is_within(y, BLUNT);
+    return rate_can_use(y, BLUNT);
 }
 
 // The length of the last unbroken stretch of such points. `end` moves back to its end.
 static size_t last_stretch(const Interval *y, double widest, size_t *end) {
-    while (*end > 0 && !is_within(y[*end - 1], widest))
+    while (*end > 0 && !rate_can_use(y[*end - 1], widest))
         --*end;
     size_t used = 0;
-    while (used < *end && used < RATE_POINTS && is_within(y[*end - 1 - used], widest))
+    while (used < *end && used < RATE_POINTS && rate_can_use(y[*end - 1 - used], widest))
         used++;
     return used;
 }

@@ -5,7 +5,6 @@
 // estimate and S by the true score. So the steps' error is a share of e, however small e is.
 #include "theory/estimator/generated.h"
 
-#include "base/quadrature.h"
 #include "theory/estimator/tables.h"
 
 enum { MOST_ROUNDS = 10, MOST_TAPS = 32, MOST_NODES = 1 << 23, STREAM_MESH = 0x47000000 };
@@ -31,27 +30,13 @@ typedef struct {
     Random random;
 } Chain;
 
-typedef struct {
-    const Process *process;
-    double log_variance;
-} Search;
-
 static double log_variance_at(const Process *process, double t) {
     const ProcessPoint point = process_at(process, t);
     return -2 * process_log_snr(&point);
 }
 
-static double overshoot(double log_t, void *data) {
-    const Search *search = data;
-    return log_variance_at(search->process, exp(log_t)) - search->log_variance;
-}
-
 static Level level_of(const Process *process, double variance) {
-    Search search = {process, log(variance)};
-    const double low = log(process->delta), high = log(process->T);
-    const double log_t = root_between(overshoot, &search, low, overshoot(low, &search), high,
-                                      overshoot(high, &search), 1e-10);
-    return process_at(process, exp(log_t)).level;
+    return process_at(process, process_time_of(process, -log(variance) / 2, process->T)).level;
 }
 
 static Level unscaled(double variance) {

@@ -58,16 +58,12 @@ static Box region_of(const Summer *summer, Level level, double *spacing) {
     if (is_of_score(summer->gap))
         return law->type->bounds(law, level, SCORE_REACH);
     const Level blurred = {level.t, level.alpha, own ? width : level.sigma};
-    Box box = law->type->bounds(law, blurred, TV_REACH);
+    const Box box = law->type->bounds(law, blurred, TV_REACH);
     const Box data = summer->gap == GAP_TV ? box : law->type->bounds(law, DATA, TV_REACH);
-    for (size_t axis = 0; axis < 2; axis++) {
-        box.low[axis] = fmin(box.low[axis], data.low[axis]);
-        box.high[axis] = fmax(box.high[axis], data.high[axis]);
-    }
     // Late in the process the data are narrower than the noise, and must be resolved too.
     for (size_t axis = 0; summer->gap != GAP_TV && axis < law->dim; axis++)
         *spacing = fmin(*spacing, (data.high[axis] - data.low[axis]) / (8 * summer->fineness));
-    return box;
+    return box_union(box, data);
 }
 
 static bool score_gap(const EstimatorCase *c, Level level, const Mesh *strip, double *room,

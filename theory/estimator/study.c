@@ -34,7 +34,7 @@ static const Key CASE_KEYS[] = {
     {"metrics", KEY_ANY, "what to measure; see `list estimator-metrics`", "[score_error, tv]"},
     {"tolerance", KEY_NUMBER, "the relative accuracy asked of each integral", "0.01",
      KEY_RANGE(1e-6, 0.5)},
-    {"seed", KEY_INTEGER, "of the data and of the lattices", "0", KEY_RANGE(0, 9007199254740992.0)},
+    {"seed", KEY_INTEGER, "of the data and of the lattices", "0", KEY_RANGE(0, 0x1p53)},
     {0}};
 
 static Level level_at(const EstimatorCase *c, double t) {
@@ -189,11 +189,7 @@ static bool fact(const Case *prepared, const char *name, Interval *found, Error 
     const EstimatorCase *c = (const EstimatorCase *)prepared;
     const Level level = level_at(c, c->process.delta);
     const double facts[] = {(double)c->target.dim, level.alpha, level.sigma};
-    const int index = term_index(FACTS, name);
-    if (index < 0)
-        return BAD_INPUT(error, "unknown fact '%.64s'", name);
-    *found = interval_point(facts[index]);
-    return true;
+    return fact_from_table(FACTS, facts, name, found, error);
 }
 
 static bool assumption_holds(const Case *prepared, const char *name) {

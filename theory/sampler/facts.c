@@ -107,9 +107,11 @@ static size_t support_dimension(const Law *law) {
 static double intrinsic_dimension(const Target *target) {
     if (target_is_blend(target) && target->noise == 0)
         return fmax(intrinsic_dimension(target->clean), intrinsic_dimension(target->outliers));
-    double sum = target->pad_dim ? (double)(target->pad_dim * support_dimension(target->pad)) : 0;
-    for (size_t i = 0; i < target->part_count; i++)
-        sum += (double)(target->copies * support_dimension(target->parts[i]));
+    double sum = 0;
+    for (size_t i = 0; i < target_group_count(target); i++) {
+        const TargetGroup group = target_group(target, i);
+        sum += group.copies * (double)support_dimension(group.law);
+    }
     return sum;
 }
 
@@ -142,9 +144,9 @@ typedef struct {
 static bool find_moments(const Target *target, Moments *moments) {
     Arena arena = {0};
     *moments = (Moments){0};
-    for (size_t i = 0; i < target->part_count + (target->pad_dim > 0); i++) {
-        const Law *law = i < target->part_count ? target->parts[i] : target->pad;
-        const double copies = (double)(i < target->part_count ? target->copies : target->pad_dim);
+    for (size_t i = 0; i < target_group_count(target); i++) {
+        const Law *law = target_group(target, i).law;
+        const double copies = target_group(target, i).copies;
         double *mean = ARENA_NEW(&arena, double, 2 * law->dim);
         if (!mean)
             break;

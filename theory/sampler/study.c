@@ -51,7 +51,7 @@ static const Key CASE_KEYS[] = {
     {"particles", KEY_INTEGER, "the size of a Monte Carlo run; for images the default is 1024",
      "100000", KEY_RANGE(16, 1e12)},
     {"precision", KEY_CHOICE, "the arithmetic of the particles", "f64", KEY_CHOICES("f32", "f64")},
-    {"seed", KEY_INTEGER, "of everything random", "0", KEY_RANGE(0, 9007199254740992.0)},
+    {"seed", KEY_INTEGER, "of everything random", "0", KEY_RANGE(0, 0x1p53)},
     {0}};
 
 static bool read_metrics(Arena *arena, Value *resolved, SamplerCase *c, Error *error) {
@@ -92,8 +92,7 @@ static bool check_score_exists(const SamplerCase *c, const Value *resolved, Erro
 
 static bool find_factors(Arena *arena, const Value *resolved, SamplerCase *c, Error *error) {
     const Value *name = value_get(resolved, "engine");
-    while (strcmp(ENGINE_NAMES[c->engine], name->text) != 0)
-        c->engine++;
+    c->engine = keys_choice(resolved, "engine", ENGINE_NAMES);
     if (score_is_random(&c->score) && c->engine != ENGINE_AUTO)
         return BAD_VALUE(error, name, "engine",
                          "%s needs a score that is a function of the point, and a generator's is "
@@ -144,8 +143,8 @@ static double divergence_limit(const SamplerCase *c) {
     extent = fmax(extent, sqrt(square));
     // A product of unbounded parts has no radius, so its parts are asked.
     const Target *target = &c->target;
-    for (size_t i = 0; c->score.own && i < target->part_count + (target->pad_dim > 0); i++)
-        extent = fmax(extent, extent_of(i < target->part_count ? target->parts[i] : target->pad));
+    for (size_t i = 0; c->score.own && i < target_group_count(target); i++)
+        extent = fmax(extent, extent_of(target_group(target, i).law));
     for (size_t b = 0; !c->score.own && b < c->factors.block_count; b++)
         extent = fmax(extent, extent_of(c->factors.blocks[b].score.law));
     return 1e6 * extent;

@@ -1,11 +1,12 @@
 // Runs a case on finer and finer grids, until its metrics settle.
 #pragma once
 
-#include "theory/sfbd/case.h"
+#include "theory/sfbd/iteration/iterate.h"
 
 extern const Term SFBD_METRICS[];
 
 bool sfbd_measure(const Context *context, Arena *arena, const Case *prepared,
                   Measurement *measurement, Error *error);
-bool sfbd_picture(const Context *context, Arena *arena, const Case *prepared,
-                  DensityPicture *picture, Error *error);
+// The case's last iterate, on the one grid of that level.
+bool sfbd_iterate(const Context *context, Arena *arena, const SfbdCase *c, int level, Grid *grid,
+                  Iterate *iterate, Error *error);

@@ -2,8 +2,9 @@
 
 #include "base/arrays/array.h"
 #include "models/targets/laws/product.h"
-#include "theory/sfbd/grid.h"
+#include "theory/sfbd/iteration/grid.h"
 #include "theory/sfbd/measure.h"
+#include "theory/sfbd/picture.h"
 
 #include <string.h>
 
@@ -28,8 +29,7 @@ static const Key CASE_KEYS[] = {
     {"metrics", KEY_ANY, "what to measure; see `list sfbd-metrics`", "[kl, kl_noisy]"},
     {"tolerance", KEY_NUMBER, "the relative accuracy asked of each metric", "1e-6",
      KEY_RANGE(1e-12, 0.5)},
-    {"seed", KEY_INTEGER, "has no effect: nothing here is random",
-     KEY_RANGE(0, 9007199254740992.0)},
+    {"seed", KEY_INTEGER, "has no effect: nothing here is random", KEY_RANGE(0, 0x1p53)},
     {0}};
 
 static const Term FACTS[] = {{"d", "the dimension"},

@@ -3,8 +3,6 @@
 #include "theory/refinement.h"
 #include "theory/transport/atoms.h"
 
-#include <string.h>
-
 enum { FEWEST_CELLS = 256, MOST_CELLS = 1 << 17, PICTURE_CELLS = 1 << 14, LINE_POINTS = 801 };
 
 // Doubling the cells divides the error by 4.
@@ -37,8 +35,7 @@ static const Key CASE_KEYS[] = {
     {"metrics", KEY_ANY, "what to measure; see `list transport-metrics`", "[outlier_share]"},
     {"tolerance", KEY_NUMBER, "the relative accuracy asked of each metric", "1e-4",
      KEY_RANGE(1e-10, 0.5)},
-    {"seed", KEY_INTEGER, "has no effect: nothing here is random",
-     KEY_RANGE(0, 9007199254740992.0)},
+    {"seed", KEY_INTEGER, "has no effect: nothing here is random", KEY_RANGE(0, 0x1p53)},
     {0}};
 
 typedef struct {
@@ -80,8 +77,7 @@ static bool prepare(Scope *scope, const Value *written, Case **prepared, Error *
                          "example with `noise`",
                          4 * needed, MOST_CELLS);
     c->first_cells = (size_t)needed;
-    while (strcmp(CONJUGATES[c->problem.conjugate], value_get_text(resolved, "conjugate")) != 0)
-        c->problem.conjugate++;
+    c->problem.conjugate = keys_choice(resolved, "conjugate", CONJUGATES);
     c->problem.tau = value_get_number(resolved, "tau");
     c->tolerance = value_get_number(resolved, "tolerance");
     c->base.resolved = resolved;

@@ -15,5 +15,11 @@ typedef struct {
     double error; // The largest measurement error of one of them.
 } Rate;
 
+// Whether y is positive, and known to within the factor `widest`: else its logarithm says too
+// little.
+static inline bool rate_can_use(Interval y, double widest) {
+    return y.low > 0 && y.high <= widest * y.low;
+}
+
 // From 2 to RATE_POINTS points, with u rising and y positive and finite.
 Rate rate_fit(const double *u, const Interval *y, size_t count);

@@ -1,4 +1,4 @@
-#include "theory/verdicts/trial.h"
+#include "theory/verdicts/rules/trial.h"
 
 #include <stdlib.h>
 

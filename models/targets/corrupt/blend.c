@@ -1,4 +1,5 @@
 // A mixture of any two laws.
+#include "base/logarithms.h"
 #include "models/targets/corrupt/corrupt.h"
 
 #include <string.h>
@@ -40,13 +41,12 @@ static void evaluate_batch(const Blend *law, Level level, Ask ask, const Query *
                             : level.sigma > 0   ? level.alpha / (level.sigma * level.sigma)
                                                 : 0;
     for (size_t n = 0; n < count; n++) {
-        const double first = logs[0][n] + log(law->weights[0]),
-                     second = logs[1][n] + log(law->weights[1]), ratio = exp(-fabs(second - first));
-        const double w0 = (first > second ? 1 : ratio) / (1 + ratio),
-                     w1 = (first > second ? ratio : 1) / (1 + ratio);
+        const LogShares shares =
+            log_shares(logs[0][n] + log(law->weights[0]), logs[1][n] + log(law->weights[1]));
+        const double w0 = shares.first, w1 = shares.second;
         const double *a0 = answers[0] + n, *a1 = answers[1] + n;
         if (query->log_density)
-            query->log_density[from + n] = fmax(fmax(first, second) + log1p(ratio), LOG_ZERO);
+            query->log_density[from + n] = fmax(shares.log_sum, LOG_ZERO);
         for (size_t j = 0; query->answer && j < dim; j++)
             query->answer[j * stride + from + n] = w0 * a0[j * batch] + w1 * a1[j * batch];
         for (size_t i = 0, row = 0; slopes && i < dim * batch; i += batch)

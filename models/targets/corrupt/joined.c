@@ -15,9 +15,8 @@ static Shape shape_of(const Target *target) {
     const bool alone = target_piece_count(target) == 1;
     Shape shape = {1, true, false};
     double largest = MOST_MULTIPLIED, variance = 0;
-    for (size_t i = 0; i < target->part_count + (target->pad_dim > 0); i++) {
-        const Mixture *piece =
-            law_as_mixture(i < target->part_count ? target->parts[i] : target->pad);
+    for (size_t i = 0; i < target_group_count(target); i++) {
+        const Mixture *piece = law_as_mixture(target_group(target, i).law);
         if (!piece)
             return (Shape){INFINITY};
         variance = i ? variance : piece->variances[0];

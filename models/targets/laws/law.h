@@ -97,6 +97,8 @@ const Law *piecewise_law(Arena *arena, size_t pieces, size_t terms, const double
 
 // NULL for a law of another type.
 const double *piecewise_knots(const Law *law, size_t *count);
+// One constant piece.
+const Law *uniform_law(Arena *arena, double low, double high);
 bool piecewise_is_uniform(const Law *law);
 
 // Uniform on a sphere about the origin, or in its ball. `dim` is at least 2.

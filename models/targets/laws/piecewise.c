@@ -228,6 +228,12 @@ const Law *piecewise_law(Arena *arena, size_t pieces, size_t terms, const double
     return &law->law;
 }
 
+const Law *uniform_law(Arena *arena, double low, double high) {
+    const double *numbers =
+        arena_copy(arena, (const double[]){low, high, 1 / (high - low)}, 3, sizeof(double));
+    return numbers ? piecewise_law(arena, 1, 1, numbers, numbers + 2) : NULL;
+}
+
 bool piecewise_is_uniform(const Law *law) {
     const Piecewise *piecewise = (const Piecewise *)law;
     return law->type == &PIECEWISE && piecewise->pieces == 1 && piecewise->terms == 1;

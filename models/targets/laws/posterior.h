@@ -2,6 +2,7 @@
 // Gaussian mixtures get their score and denoiser from it, each without passing through the other.
 #pragma once
 
+#include "base/logarithms.h"
 #include "kernels/kernels.h"
 
 #include <math.h>
@@ -21,11 +22,9 @@ static inline void posterior_add(Posterior *sum, Posterior part) {
         *sum = part;
         return;
     }
-    const double gap = part.log_mass - sum->log_mass, ratio = exp(-fabs(gap));
-    const double share = (gap > 0 ? 1 : ratio) / (1 + ratio),
-                 rest = (gap > 0 ? ratio : 1) / (1 + ratio);
-    const double step = part.mean - sum->mean;
-    sum->log_mass = fmax(sum->log_mass, part.log_mass) + log1p(ratio);
+    const LogShares shares = log_shares(sum->log_mass, part.log_mass);
+    const double rest = shares.first, share = shares.second, step = part.mean - sum->mean;
+    sum->log_mass = shares.log_sum;
     sum->variance = rest * sum->variance + share * part.variance + share * rest * step * step;
     sum->mean = rest * sum->mean + share * part.mean;
     sum->pull = rest * sum->pull + share * part.pull;

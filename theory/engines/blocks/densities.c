@@ -1,5 +1,7 @@
 #include "theory/engines/blocks/densities.h"
 
+#include "base/logarithms.h"
+
 #include <float.h>
 #include <omp.h>
 
@@ -29,9 +31,8 @@ static void evaluate(const void *data, Panel *panel, double *work) {
         values[KL][n] = unknown ? 0 : divergence(q[n], excess, log_ratio);
         values[KL_REVERSE][n] = stray ? 0 : divergence(p[n], -excess, -log_ratio);
         values[TV][n] = excess / 2;
-        values[SUM_FLOOR][n] = unknown || log_ratio < 2 * M_LN2 || shortfall < -700
-                                   ? 0
-                                   : q[n] * (fmax(shortfall, 0) + log1p(exp(-fabs(shortfall))));
+        values[SUM_FLOOR][n] =
+            unknown || log_ratio < 2 * M_LN2 || shortfall < -700 ? 0 : q[n] * log_add(shortfall, 0);
         values[SUM_UNCOVERED][n] = unknown || nodes.folded[n] ? q[n] : 0;
         values[SUM_STRAY][n] = stray ? p[n] : 0;
         values[SUM_FOLDED][n] = nodes.folded[n] ? p[n] : 0;

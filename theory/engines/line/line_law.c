@@ -1,6 +1,8 @@
 // Densities, masses and quantiles of a law on the line, summed over the pieces above each place.
 #include "theory/engines/line/line_law.h"
 
+#include "base/logarithms.h"
+
 #include <gsl/gsl_sort_double.h>
 
 enum { MOST_MEMBERS = 200000 };
@@ -146,7 +148,7 @@ double line_law_mass_below(const LineLaw *law, double y) {
 }
 
 static double log_sum(double a, double b) {
-    return fabs(a - b) > 40 ? (a > b ? a : b) : fmax(a, b) + log1p(exp(-fabs(a - b)));
+    return fabs(a - b) > 40 ? (a > b ? a : b) : log_add(a, b);
 }
 
 void line_law_density(const LineLaw *law, const Cell *cell, const double y[TERMS],

@@ -1,5 +1,6 @@
 // Estimates from log(p / q), at draws of q and at draws of p. Their terms vanish as p nears q, so
 // the relative error does not grow as the sampler improves.
+#include "base/logarithms.h"
 #include "theory/particles/bounds/bounds.h"
 
 #include <string.h>
@@ -124,8 +125,7 @@ static void add_paths(const Walk *walk, Flock *flock, size_t count, double *log_
         }
         add_log_density(flock, walk->sampler->prior, walk->later, 1, log_weight);
         for (size_t n = 0; n < flock->species->width; n++)
-            log_sum[n] =
-                fmax(log_sum[n], log_weight[n]) + log1p(exp(-fabs(log_sum[n] - log_weight[n])));
+            log_sum[n] = log_add(log_sum[n], log_weight[n]);
     }
 }
 

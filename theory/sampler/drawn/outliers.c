@@ -1,6 +1,7 @@
 // The output is fitted by ((1 - w) clean + w outliers) * N(0, blur^2). The best w is also the mean
 // posterior chance of being an outlier. The blur is fitted too: a generator's points lie a little
 // off both laws, where the ratio of two far tails, or of two zeros, would mean nothing.
+#include "base/logarithms.h"
 #include "base/quadrature.h"
 #include "models/targets/laws/product.h"
 #include "theory/sampler/drawn/drawn.h"
@@ -37,9 +38,9 @@ static void weigh_batch(const Fit *fit, double blur, size_t first, double *x) {
         law_evaluate(fit->laws[side], (Level){0, 1, blur}, ASK_SCORE,
                      &(Query){count, BATCH, x, NULL, NULL, logs[side], x + points.dim * BATCH});
     for (size_t n = 0; n < count; n++) {
-        const double gap = logs[1][n] - logs[0][n], ratio = exp(-fabs(gap));
-        fit->chances[first + n] = (gap > 0 ? 1 : ratio) / (1 + ratio);
-        fit->log_sums[first + n] = fmax(logs[0][n], logs[1][n]) + log1p(ratio);
+        const LogShares shares = log_shares(logs[0][n], logs[1][n]);
+        fit->chances[first + n] = shares.second;
+        fit->log_sums[first + n] = shares.log_sum;
     }
 }
 

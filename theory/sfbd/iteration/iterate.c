@@ -1,4 +1,4 @@
-#include "theory/sfbd/iterate.h"
+#include "theory/sfbd/iteration/iterate.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 // so it carries the observed law back to m(x) = p(x) r(Y(x)), where r = observed / (G * p).
 #pragma once
 
-#include "theory/sfbd/grid.h"
+#include "theory/sfbd/iteration/grid.h"
 
 typedef struct Ode Ode;
 

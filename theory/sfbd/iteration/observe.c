@@ -1,4 +1,4 @@
-#include "theory/sfbd/observe.h"
+#include "theory/sfbd/iteration/observe.h"
 
 #include <cblas.h>
 #include <complex.h>

@@ -1,5 +1,5 @@
 // metric <= C bound for some C: only the trend of the ratio towards the limit can tell.
-#include "theory/verdicts/trial.h"
+#include "theory/verdicts/rules/trial.h"
 
 static const double FLAT = 0.1;          // A slope within this of 0 is no trend.
 static const double SETTLED = 0.05;      // Local slopes this close have stopped drifting.

@@ -1,7 +1,7 @@
 // What can be read off one iterate.
 #pragma once
 
-#include "theory/sfbd/iterate.h"
+#include "theory/sfbd/iteration/iterate.h"
 
 #define OBSERVABLES(ROW)                                                                           \
     ROW(kl, "KL(data || iterate)")                                                                 \

@@ -1,4 +1,4 @@
-#include "theory/sfbd/grid.h"
+#include "theory/sfbd/iteration/grid.h"
 
 #include "base/quadrature.h"
 

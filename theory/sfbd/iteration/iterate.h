@@ -1,7 +1,7 @@
 // One iterate on a grid, and the ways to move it on.
 #pragma once
 
-#include "theory/sfbd/ode.h"
+#include "theory/sfbd/iteration/ode.h"
 
 typedef struct {
     const SfbdCase *c;

@@ -1,5 +1,5 @@
 // Choosing the points that a rate is fitted to.
-#include "theory/verdicts/trial.h"
+#include "theory/verdicts/rules/trial.h"
 
 // Close neighbours have the same local slope whatever the trend, so they would hide the drift.
 static const double LEAST_SPACING = 1.2;
@@ -9,10 +9,6 @@ static const double SHARP = 1.02, BLUNT = 2;
 double trial_abscissa(const Inequality *claim, double x) {
     x = claim->towards_zero ? 1 / x : x;
     return claim->exponential ? x : log(x);
-}
-
-static bool is_resolved(Interval interval, double widest) {
-    return interval.low > 0 && interval.high <= widest * interval.low;
 }
 
 const char *window_objection(const Trial *trial, const Window *window, const Observation *point,
@@ -30,7 +26,7 @@ const char *window_objection(const Trial *trial, const Window *window, const Obs
         return "the bound is not positive and finite";
     if (metric.high < 0)
         return "the metric is negative";
-    if (!is_resolved(metric, window->widest) || (whole && !is_resolved(bound, window->widest)))
+    if (!rate_can_use(metric, window->widest) || (whole && !rate_can_use(bound, window->widest)))
         return "the engine's own error swamps it";
     return NULL;
 }

@@ -1,6 +1,6 @@
 // Each node follows dx/dt = -grad log p_t / 2 by RK4, in steps that are even in log(t + scale^2).
 // log p_t comes from a blur on the grid, and is interpolated between the nodes.
-#include "theory/sfbd/ode.h"
+#include "theory/sfbd/iteration/ode.h"
 
 #include <cblas.h>
 #include <string.h>

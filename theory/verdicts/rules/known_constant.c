@@ -1,5 +1,5 @@
 // metric <= C bound with C given: every point is a test.
-#include "theory/verdicts/trial.h"
+#include "theory/verdicts/rules/trial.h"
 
 typedef enum { POINT_TRUE, POINT_UNDECIDED, POINT_SUSPECT, POINT_FALSE } Outcome;
 
