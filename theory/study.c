@@ -51,13 +51,30 @@ static bool find_metric(const Term *terms, const Value *given, const char **name
                      suggestion_advice(&suggestion).text);
 }
 
-bool metrics_resolve(Arena *arena, const Term *terms, Value *resolved, Error *error) {
-    const Value *given = value_get(resolved, "metrics");
-    const bool listed = given->kind == VALUE_LIST;
+const Value *metrics_listed(Arena *arena, const Value *given) {
+    const bool listed = value_is(given, VALUE_LIST);
     Value *names = value_new(arena, VALUE_LIST);
-    for (size_t i = 0; i < (listed ? given->count : 1) && !arena->failed; i++) {
+    for (size_t i = 0; given && i < (listed ? given->count : 1); i++) {
+        const Value *item = listed ? value_at(given, i) : given;
+        char *rest = value_is(item, VALUE_TEXT) ? arena_printf(arena, "%s", item->text) : NULL;
+        if (!rest)
+            value_append(arena, names, NULL, item);
+        for (const char *word; (word = strsep(&rest, ", "));) {
+            Value *name = *word ? value_new_text(arena, word) : NULL;
+            if (name)
+                name->place = item->place;
+            value_append(arena, names, NULL, name);
+        }
+    }
+    return names;
+}
+
+bool metrics_resolve(Arena *arena, const Term *terms, Value *resolved, Error *error) {
+    const Value *given = metrics_listed(arena, value_get(resolved, "metrics"));
+    Value *names = value_new(arena, VALUE_LIST);
+    for (size_t i = 0; i < value_count(given) && !arena->failed; i++) {
         const char *name = NULL;
-        if (!find_metric(terms, listed ? value_at(given, i) : given, &name, error))
+        if (!find_metric(terms, value_at(given, i), &name, error))
             return false;
         size_t at = 0;
         while (at < names->count && strcmp(value_at(names, at)->text, name) != 0)
@@ -74,6 +91,32 @@ bool study_of(const Value *written, const Study **study, Error *error) {
     if (!family_find(&STUDIES, value_get(written, "study"), "study", &kind, error))
         return false;
     *study = (const Study *)kind;
+    return true;
+}
+
+static bool family_has_key(const Family *family, const char *name) {
+    bool found = keys_find(family->keys, name) != NULL;
+    for (const Kind *const *kind = family->kinds; kind && *kind; kind++)
+        found |= keys_find((*kind)->keys, name) != NULL;
+    return found;
+}
+
+bool study_check_place(const Study *study, Item item, Error *error) {
+    static const struct {
+        const char *name;
+        const Family *family;
+    } sections[] = {{"sampler", &SAMPLER_SECTION},
+                    {"process", &PROCESSES},
+                    {"target", &TARGETS},
+                    {"score", &SCORES}};
+    if (keys_find(study->kind.keys, item.key))
+        return true;
+    const char *name = strcmp(item.key, "K") == 0 ? "steps" : item.key;
+    for (size_t i = 0; i < COUNT_OF(sections); i++)
+        if (keys_find(study->kind.keys, sections[i].name) &&
+            family_has_key(sections[i].family, name))
+            return BAD_VALUE(error, item.value, item.key, "unknown key; did you mean '%s.%s'?",
+                             sections[i].name, name);
     return true;
 }
 
@@ -117,6 +160,9 @@ bool case_prepare(Arena *arena, const Value *written, const Case **prepared, Err
     value_put(arena, own, "study", NULL);
     value_put(arena, own, "vars", NULL);
     value_put(arena, own, "repeats", NULL);
+    for (size_t i = 0; i < own->count; i++)
+        if (!study_check_place(study, own->items[i], error))
+            return false;
     Case *made = NULL;
     if (!study->prepare(scope, own, &made, error))
         return false;

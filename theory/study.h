@@ -113,11 +113,17 @@ int term_index(const Term *terms, const char *name);
 bool fact_from_table(const Term *terms, const double *numbers, const char *name, Interval *fact,
                      Error *error);
 
+// The items of a `metrics` key as a list. Text may hold several, between commas or spaces.
+const Value *metrics_listed(Arena *arena, const Value *given);
+
 // Rewrites a resolved case's `metrics` as a list of the table's names, each once.
 bool metrics_resolve(Arena *arena, const Term *terms, Value *resolved, Error *error);
 
 // The study that a case's `study` key names.
 bool study_of(const Value *written, const Study **study, Error *error);
+
+// Refuses a top-level key that belongs in one of the study's sections, and says which.
+bool study_check_place(const Study *study, Item item, Error *error);
 
 // `written` holds the study's keys, and optionally `study`, `vars` and `repeats`. The resolved case
 // has `vars` as numbers, and preparing it again gives the same case.

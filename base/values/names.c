@@ -38,8 +38,14 @@ static size_t edit_distance(const char *a, const char *b) {
     return cost[n][m];
 }
 
+// A name without its first word, as edm for ve-edm, is one slip.
+static size_t distance_to(const char *typed, const char *name) {
+    const char *rest = strpbrk(name, "-_");
+    return rest && names_match(typed, rest + 1) ? 1 : edit_distance(typed, name);
+}
+
 void suggestion_offer(Suggestion *suggestion, const char *name) {
-    const size_t distance = edit_distance(suggestion->typed, name);
+    const size_t distance = distance_to(suggestion->typed, name);
     if (!suggestion->nearest || distance < suggestion->distance) {
         suggestion->nearest = name;
         suggestion->distance = distance;

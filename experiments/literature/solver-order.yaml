@@ -10,7 +10,7 @@ sampler: {eta: 0, grid: log-snr, prior: exact}
 metrics: [w2]
 series:
   euler: {sampler.scheme: euler, vars.order: 1}
-  ddim: {sampler.scheme: ei-denoiser, vars.order: 1}
+  ddim: {sampler.scheme: ddim, vars.order: 1}
   heun: {sampler.scheme: heun, vars.order: 2}
   dpmpp-2m: {sampler.scheme: dpmpp-2m, vars.order: 2}
   rk4: {sampler.scheme: rk4, vars.order: 4, sweep: {sampler.steps: [16, 32, 48, 64, 96, 128, 192]}}

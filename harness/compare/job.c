@@ -67,7 +67,6 @@ static bool add_metric(const char *name, const Value *where, ComparisonRequest *
     return true;
 }
 
-// A list of names, or text with commas or spaces between them.
 static bool choose_metrics(Arena *arena, CompareJob *job, Error *error) {
     const Value *given = value_get(job->options, "metrics");
     for (size_t i = 0; !given && i < SAMPLE_DISTANCE_COUNT; i++)
@@ -79,18 +78,16 @@ static bool choose_metrics(Arena *arena, CompareJob *job, Error *error) {
                                  : job->image.width && images_are_meant(job->reference_name);
     if (!given && (real_images || value_get(job->options, "encoder")))
         add_feature_metrics(&job->request);
-    const bool listed = value_is(given, VALUE_LIST);
-    for (size_t i = 0; given && i < (listed ? given->count : 1); i++) {
-        const Value *item = listed ? value_at(given, i) : given;
+    const Value *names = metrics_listed(arena, given);
+    if (arena->failed)
+        return NO_MEMORY(error);
+    for (size_t i = 0; i < names->count; i++) {
+        const Value *item = value_at(names, i);
         if (!value_is(item, VALUE_TEXT))
             return BAD_VALUE(error, item, "metrics", "expected names such as w2,kl, not %s",
                              value_kind_name(item));
-        char *rest = arena_printf(arena, "%s", item->text);
-        if (!rest)
-            return NO_MEMORY(error);
-        for (const char *name; (name = strsep(&rest, ", "));)
-            if (*name && !add_metric(name, item, &job->request, error))
-                return false;
+        if (!add_metric(item->text, item, &job->request, error))
+            return false;
     }
     return job->request.count > 0 ||
            BAD_VALUE(error, given, "metrics", "name at least one, such as w2");

@@ -66,7 +66,8 @@ static bool check_top_level(const Value *root, const Value *overrides, Error *er
                 suggestion_offer(&suggestion, key->name);
         }
         if (!known)
-            return BAD_VALUE(error, value_at(root, i), suggestion.typed, "unknown key; %s",
+            return study_check_place(study, root->items[i], error) &&
+                   BAD_VALUE(error, value_at(root, i), suggestion.typed, "unknown key; %s",
                              suggestion_advice(&suggestion).text);
     }
     return true;

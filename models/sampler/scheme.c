@@ -141,6 +141,8 @@ const Scheme EI_DENOISER = {
     {"ei-denoiser", "the denoiser frozen: DDIM at eta = 0, DDPM's posterior at eta = 1"},
     add_ei_denoiser,
     -1};
+static const Scheme DDIM = {
+    {"ddim", "ei-denoiser on the probability flow; eta = 0"}, add_ei_denoiser, 0};
 static const Scheme DDPM = {
     {"ddpm", "DDPM with the forward step's variance; eta = 1"}, add_ddpm, 1};
 static const Scheme HEUN = {
@@ -157,6 +159,7 @@ const Family SCHEMES = {
     .name = "schemes",
     .help = "how a step is taken (sampler.scheme): a name, or a mapping of these keys for your own",
     .keys = OWN_SCHEME_KEYS,
-    .kinds = (const Kind *const[]){&EULER.kind, &EI_SCORE.kind, &EI_DENOISER.kind, &DDPM.kind,
-                                   &HEUN.kind, &RK4.kind, &DPMPP_2M.kind, &DPMPP_2M_SDE.kind, NULL},
+    .kinds = (const Kind *const[]){&EULER.kind, &EI_SCORE.kind, &EI_DENOISER.kind, &DDIM.kind,
+                                   &DDPM.kind, &HEUN.kind, &RK4.kind, &DPMPP_2M.kind,
+                                   &DPMPP_2M_SDE.kind, NULL},
     .fallback = "ei-score"};

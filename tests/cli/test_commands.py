@@ -1,5 +1,6 @@
 """Options, overrides, `measure`, `list` and bad input."""
 
+import json
 import os
 import pty
 import signal
@@ -33,6 +34,10 @@ def test_version_and_help(diffbound):
         (["measure", "case.yaml", "--threads", "0"], "from 1 to 1024"),
         (["measure", "case.yaml", "sampler.stpes=3"], "command line: sampler.stpes"),
         (["measure", "case.yaml", "sampler.steps=[1"], "not valid YAML"),
+        (["measure", "case.yaml", "steps=3"], "did you mean 'sampler.steps'"),
+        (["measure", "case.yaml", "K=3"], "did you mean 'sampler.steps'"),
+        (["measure", "case.yaml", "process=edm"], "did you mean 've-edm'"),
+        (["measure", "case.yaml", "metrics=kl,tw"], "unknown metric 'tw'"),
         (["list", "tragets"], "did you mean 'targets'"),
         (["plot", "."], "results.json: no such file"),
     ],
@@ -95,6 +100,7 @@ sampler: {scheme: ei-score, eta: 1, steps: 8}
     [
         ("steps", "stpes", ["case.yaml:3", "sampler.stpes", "did you mean 'steps'"]),
         ("sampler:", "sweeep: {}\nsampler:", ["case.yaml:3", "did you mean 'sweep'"]),
+        ("sampler:", "T: 5\nsampler:", ["case.yaml:3", "did you mean 'process.T'"]),
         ("delta: 0.1", "delta: 5", ["case.yaml:2", "delta"]),
         ("[1, 1]", "[1, -1]", ["case.yaml:1", "weights", "-1"]),
         ("[[-1], [1]]", "[[-1], [1, 2]]", ["case.yaml:1", "means"]),
@@ -106,6 +112,16 @@ def test_bad_cases_name_the_place_and_the_cause(diffbound, command, good, bad, p
     diffbound.write("means.csv", "-1\nnan\n")
     message = diffbound.refuses(command, diffbound.write("case.yaml", CASE.replace(good, bad)))
     assert all(part in message for part in parts), message
+
+
+def test_the_usual_spellings_give_the_same_numbers(diffbound):
+    def metrics(*words):
+        return json.loads(diffbound("measure", "case.yaml", *words, "--json").stdout)["metrics"]
+
+    diffbound.write("case.yaml", CASE)
+    spelt_out = metrics("sampler={scheme: ei-denoiser, eta: 0}", "metrics=[kl, tv]")
+    assert list(spelt_out) == ["kl", "tv"]
+    assert metrics("sampler={scheme: DDIM}", "metrics=KL, TV") == spelt_out
 
 
 def test_list(diffbound):
