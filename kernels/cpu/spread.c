@@ -10,7 +10,8 @@ typedef struct {
     double ratio[4][TILE_NODES]; // To the powers 1, 2, 4 and 8.
 } Rows;
 
-enum { ROWS = 4, LANE_DOUBLINGS = LANES == 8 ? 3 : LANES / 2 };
+// ROWS of a patch, and TOGETHER sources, are worked on at once.
+enum { ROWS = 4, TOGETHER = WIDEST_VECTOR, LANE_DOUBLINGS = LANES == 8 ? 3 : LANES / 2 };
 
 INLINE void prepare_rows(const Patch *patch, size_t axis, Rows *rows) {
     const double s = patch->sharpness, limit = PATCH_SPAN / sqrt(s) + 1,
@@ -44,7 +45,6 @@ INLINE Vector first_vector(const Rows *rows, size_t source) {
 }
 
 static void spread_line(const Patch *patch, double *out) {
-    enum { TOGETHER = WIDEST_VECTOR };
     Rows rows;
     prepare_rows(patch, 0, &rows);
     for (size_t n = 0; n < patch->count; n += TOGETHER) {
@@ -67,11 +67,21 @@ static void spread_line(const Patch *patch, double *out) {
 static void write_rows(const Patch *patch, size_t axis, size_t stride, double *out) {
     Rows rows;
     prepare_rows(patch, axis, &rows);
-    for (size_t n = 0; n < patch->count; n++) {
-        Vector value = first_vector(&rows, n);
-        for (long j = 0; j < patch->size[axis] + (long)axis * ROWS; j += LANES) {
-            store(out + n * stride + j, value * load(patch->bell + patch->first[axis] + j));
-            value *= rows.ratio[LANE_DOUBLINGS][n];
+    // A block of the product may run past the last row.
+    const long length = axis == 0 ? patch->size[0] : patch->to_row + ROWS - 1;
+    const double *bell = patch->bell + patch->first[axis];
+    for (size_t n = 0, count = patch->count; n < count; n += TOGETHER) {
+        Vector values[TOGETHER];
+        UNROLLED
+        for (size_t i = 0; i < TOGETHER; i++)
+            values[i] = first_vector(&rows, n + i);
+        for (long j = 0; j < length; j += LANES) {
+            const Vector shape = load(bell + j);
+            UNROLLED
+            for (size_t i = 0; i < TOGETHER; i++) {
+                store(out + (n + i) * stride + j, values[i] * shape);
+                values[i] *= rows.ratio[LANE_DOUBLINGS][n + i];
+            }
         }
     }
 }

@@ -13,6 +13,12 @@
 // The Gaussian's own spectrum, and the bend's harmonics, take this share of the exponent.
 #define BEND_MARGIN 0.35
 
+// From log x to 0.06 more, and -709 at 0. A number's bits rise almost as its logarithm does.
+INLINE Vector rough_log(Vector x) {
+    const Vector bits = (Vector)((Bits)vector_abs(x) >> 12 | (Bits)splat(1)); // 1 + bits / 2^64.
+    return bits * (4096 * M_LN2) - (4096 + EXPONENT_BIAS - 0.0861) * M_LN2;
+}
+
 INLINE void survey_axis(const Survey *survey, size_t dim, size_t at, size_t step, Vector *strain,
                         Vector *unresolved) {
     Vector stretch = {0}, d2 = {0}, d4 = {0};
@@ -42,7 +48,7 @@ INLINE void survey_axis(const Survey *survey, size_t dim, size_t at, size_t step
     const Vector size = d4 * (1 / survey->width);
     const Vector excess = survey->bend_accuracy +
                           here * (survey->bend_accuracy / survey->bend_depth) +
-                          vector_min(vector_log(size), splat(0));
+                          vector_min(rough_log(size), splat(0));
     const Vector ratio = excess * (1 / ((1 - BEND_MARGIN) * PI_SQUARED)) + 1;
     *strain = vector_max(choose(excess > 0, ratio * ratio * d4 / (5 * d2), splat(0)), *strain);
 }

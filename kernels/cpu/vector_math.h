@@ -33,17 +33,22 @@ INLINE Vector polynomial(Vector x, const double *coefficients, int count) {
                  polynomial(x, (terms) + COUNT_OF(terms) - (f32_count), f32_count))
 
 #if REAL_BITS == 64
-// 0 below -708, and at most exp(709).
-INLINE Vector vector_exp(Vector x) {
+// For x from -708 to 709.
+INLINE Vector moderate_exp(Vector x) {
     static const double even[] = {1. / 479001600, 1. / 3628800, 1. / 40320, 1. / 720, 1. / 24, .5};
     static const double odd[] = {1. / 6227020800, 1. / 39916800, 1. / 362880,
                                  1. / 5040,       1. / 120,      1. / 6};
-    const Vector bounded = vector_min(splat(709), vector_max(splat(-709), x));
-    const Vector shifted = bounded * 1.4426950408889634 + ROUNDER, n = shifted - ROUNDER;
-    const Vector r = bounded - n * LN2_HIGH - n * LN2_LOW, r2 = r * r;
+    const Vector shifted = x * 1.4426950408889634 + ROUNDER, n = shifted - ROUNDER;
+    const Vector r = x - n * LN2_HIGH - n * LN2_LOW, r2 = r * r;
     const Vector series = r + r2 * (polynomial(r2, even, 6) + r * polynomial(r2, odd, 6));
     const Vector scale = (Vector)(((Bits)shifted + 1023) << 52);
-    return choose(x < -708, splat(0), scale + scale * series);
+    return scale + scale * series;
+}
+
+// 0 below -708, and at most exp(709).
+INLINE Vector vector_exp(Vector x) {
+    return choose(x < -708, splat(0),
+                  moderate_exp(vector_min(splat(709), vector_max(splat(-709), x))));
 }
 #endif
 

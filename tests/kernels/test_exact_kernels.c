@@ -156,6 +156,39 @@ static void blur_is_exact_in_the_far_tail(void **state) {
         }
 }
 
+// The widest mesh spans too many orders of magnitude to be summed as rows times columns.
+static void blur_is_exact_on_a_mesh(void **state) {
+    (void)state;
+    enum { MOST = 256 };
+    static const struct {
+        size_t side;
+        double left, length;
+    } meshes[] = {{16, -2, 3}, {8, 1, 1}, {16, 3, 2.5}, {8, -40, 0.1}, {16, -15, 30}};
+    Gaussians g = some_gaussians();
+    g.weight[0] = 1, g.log_weight[0] = 0;
+    g.weight[9] = 0, g.log_weight[9] = LOG_ZERO;
+    const BlurTile tile = {0, {g.mean[0][0], g.mean[1][0]}, {-3, -3}, {3, 3}};
+    const Blur blur = {2, 1, &tile, g.log_weight, {g.mean[0], g.mean[1]}, 0.4, 40};
+    double x[2 * MOST], log_density[MOST], work[1];
+    const Kernels *kernels = NULL;
+    for (size_t m = 0; m < COUNT_OF(meshes); m++) {
+        const size_t side = meshes[m].side, count = side * side;
+        const double step = meshes[m].length / (double)side;
+        for (size_t row = 0; row < side; row++)
+            for (size_t column = 0; column < side; column++) {
+                x[row * side + column] = meshes[m].left + step * (double)column;
+                x[MOST + row * side + column] = meshes[m].left / 2 + step * sqrt(8 * (double)row);
+            }
+        EACH_ISA (kernels) {
+            kernels->blur(&blur,
+                          &(Query){count, MOST, x, .log_density = log_density, .work = work});
+            for (size_t n = 0; n < count; n++)
+                assert_close(log_density[n] + 2 * log(0.4 * sqrt(2 * M_PI)),
+                             log_sum_at(&g, TILE_NODES, 2, 0.4, x[n], x[MOST + n]), 1e-14, 1e-13);
+        }
+    }
+}
+
 static void affine_matches_a_forward_recursion(void **state) {
     (void)state;
     enum { STEPS = 9, AXES = 77, ROOM = 80 };
@@ -204,7 +237,7 @@ static void affine_matches_a_forward_recursion(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(elementary_functions_match_libm), TEST(mixture_matches_a_plain_sum),
-        TEST(spreading_matches_a_plain_sum), TEST(blur_is_exact_in_the_far_tail),
-        TEST(affine_matches_a_forward_recursion)};
+        TEST(spreading_matches_a_plain_sum),   TEST(blur_is_exact_in_the_far_tail),
+        TEST(blur_is_exact_on_a_mesh),         TEST(affine_matches_a_forward_recursion)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,15 +4,13 @@
 #include <math.h>
 #include <omp.h>
 
-// Node numbers stay exact in f64, with room to spare.
-#define FARTHEST_NODE 0x1p46
-
 // Truncation after a shift rounds down, with no call into the maths library.
 static int64_t node_below(double x) {
     return (int64_t)(x + FARTHEST_NODE) - (int64_t)FARTHEST_NODE;
 }
 
-static NodeRange range_of(const Sources *sources, const Group *group, double per_node,
+// The nodes that a group reaches.
+static NodeRange patch_of(const Sources *sources, const Group *group, double per_node,
                           double shift) {
     NodeRange range = {0};
     for (size_t j = 0; j < sources->lattice->dim; j++) {
@@ -41,7 +39,7 @@ static bool cover(const Sources *sources, Lattice *next, Extent *extent) {
                   per_node <
               FARTHEST_NODE))
             return false;
-        const NodeRange range = range_of(sources, group, per_node, next->shift);
+        const NodeRange range = patch_of(sources, group, per_node, next->shift);
         if (!lattice_cover(next, range))
             return false;
         double area = (double)group->count;
@@ -54,7 +52,7 @@ static bool cover(const Sources *sources, Lattice *next, Extent *extent) {
         extent->top = range.low[1] < extent->top ? range.low[1] : extent->top;
         extent->bottom = range.high[1] > extent->bottom ? range.high[1] : extent->bottom;
     }
-    return sources->count > 0;
+    return sources->count > 0 && lattice_make_nodes(next);
 }
 
 static double *scratch_of(Sources *sources, size_t count) {
@@ -76,7 +74,7 @@ static void spread_rows(const Sources *sources, Patch patch, int64_t top, int64_
     double *values = work + patch_kernel_work(&patch);
     for (size_t g = 0; g < sources->count; g++) {
         const Group *group = &sources->groups[g];
-        NodeRange range = range_of(sources, group, per_node, next->shift);
+        NodeRange range = patch_of(sources, group, per_node, next->shift);
         if (top > bottom || range.high[1] < top || range.low[1] > bottom)
             continue;
         patch.count = group->count;
@@ -123,6 +121,7 @@ static int64_t stripe_start(const Sources *sources, Extent extent, double spacin
 
 static bool spread(const Context *context, Sources *sources, Extent extent, Lattice *next) {
     const int threads = next->dim == 2 && extent.multiplications > 1e6 ? context->threads : 1;
+    // The kernel reads the bell up to 16 places past a patch, whose centre is rounded.
     const long half =
         (extent.longest[0] > extent.longest[1] ? extent.longest[0] : extent.longest[1]) / 2 + 18;
     Patch patch = {.dim = next->dim,
@@ -179,12 +178,12 @@ bool sources_deposit(const Context *context, Sources *sources, double spacing, L
         return false;
     if (sources->depth <= PATCH_DEEPEST) {
         *work += extent.multiplications / (next->dim == 1 ? 10 : 30);
-        return *work > GRID_BUDGET || spread(context, sources, extent, next);
+        return *work <= GRID_BUDGET && spread(context, sources, extent, next);
     }
     // A node meets the sources within about ten widths, and a tile scans every tile.
     const double sources_per_node = (double)sources->lattice->count / (double)next->count *
                                     pow(25 * sources->width / spacing, (double)next->dim);
     *work += (double)next->count *
              (TILE_NODES * (40 + 0.5 * sources_per_node) + 3 * (double)sources->lattice->count);
-    return *work > GRID_BUDGET || sum_in_logs(context, sources, next);
+    return *work <= GRID_BUDGET && sum_in_logs(context, sources, next);
 }

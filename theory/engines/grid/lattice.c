@@ -1,6 +1,5 @@
 #include "theory/engines/grid/lattice.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 void lattice_clear(Lattice *lattice, double spacing) {
@@ -11,12 +10,12 @@ void lattice_clear(Lattice *lattice, double spacing) {
 }
 
 void lattice_free(Lattice *lattice) {
-    free(lattice->keys);
-    free(lattice->slots);
-    free(lattice->mass);
-    free(lattice->log_mass);
-    free(lattice->mean[0]);
-    free(lattice->mean[1]);
+    arena_free(&lattice->for_tiles);
+    arena_free(&lattice->for_nodes);
+}
+
+bool lattice_ran_out_of_memory(const Lattice *lattice) {
+    return lattice->for_tiles.failed || lattice->for_nodes.failed;
 }
 
 // The slot that holds the key, or the empty one where it would go.
@@ -35,27 +34,17 @@ long lattice_find(const Lattice *lattice, TileKey key) {
     return (long)*slot_of(lattice, key) - 1;
 }
 
-static void *resized(Lattice *lattice, void *items, size_t bytes) {
-    void *larger = realloc(items, bytes);
-    lattice->out_of_memory |= !larger;
-    return larger ? larger : items;
-}
-
 static bool grow(Lattice *lattice) {
     const size_t capacity = lattice->capacity ? 2 * lattice->capacity : 32;
-    const size_t bytes = (capacity * TILE_NODES + WIDEST_VECTOR) * sizeof(double);
     if (capacity > LATTICE_MOST_TILES)
         return false;
-    lattice->keys = resized(lattice, lattice->keys, capacity * sizeof *lattice->keys);
-    lattice->slots = resized(lattice, lattice->slots, 2 * capacity * sizeof *lattice->slots);
-    lattice->mass = resized(lattice, lattice->mass, bytes);
-    lattice->log_mass = resized(lattice, lattice->log_mass, bytes);
-    for (size_t j = 0; j < lattice->dim; j++)
-        lattice->mean[j] = resized(lattice, lattice->mean[j], bytes);
-    if (lattice->out_of_memory)
+    uint32_t *slots = ARENA_NEW(&lattice->for_tiles, uint32_t, 2 * capacity);
+    TileKey *keys = slots ? arena_grow(&lattice->for_tiles, lattice->keys, &lattice->capacity,
+                                       capacity, sizeof *keys)
+                          : NULL;
+    if (!keys)
         return false;
-    lattice->capacity = capacity;
-    memset(lattice->slots, 0, 2 * capacity * sizeof *lattice->slots);
+    lattice->keys = keys, lattice->slots = slots;
     for (size_t t = 0; t < lattice->count; t++)
         *slot_of(lattice, lattice->keys[t]) = (uint32_t)t + 1;
     return true;
@@ -71,11 +60,28 @@ bool lattice_cover(Lattice *lattice, NodeRange range) {
             uint32_t *slot = slot_of(lattice, key);
             if (*slot)
                 continue;
-            memset(lattice->mass + lattice->count * TILE_NODES, 0, TILE_NODES * sizeof(double));
             lattice->keys[lattice->count++] = key;
             *slot = (uint32_t)lattice->count;
         }
     return true;
+}
+
+bool lattice_make_nodes(Lattice *lattice) {
+    // Kernels read up to a vector past a group of nodes.
+    const size_t nodes = lattice->count * TILE_NODES + WIDEST_VECTOR;
+    if (nodes <= lattice->node_capacity) {
+        memset(lattice->mass, 0, nodes * sizeof *lattice->mass);
+        return true;
+    }
+    Arena *arena = &lattice->for_nodes;
+    const size_t room = nodes + nodes / 2;
+    arena_free(arena);
+    lattice->mass = ARENA_NEW(arena, double, room);
+    lattice->log_mass = ARENA_NEW(arena, double, room);
+    for (size_t j = 0; j < lattice->dim; j++)
+        lattice->mean[j] = ARENA_NEW(arena, double, room);
+    lattice->node_capacity = arena->failed ? 0 : room;
+    return !arena->failed;
 }
 
 static inline void add_run(double *restrict to, const double *restrict from, int64_t count,

@@ -1,25 +1,31 @@
 // A sparse lattice of evenly spaced nodes, kept in tiles where there is mass.
 #pragma once
 
+#include "base/arena.h"
 #include "kernels/kernels.h"
 
 #include <stdint.h>
 
 enum { LATTICE_MOST_TILES = 1 << 17 };
 
+// Node numbers stay exact in f64, with room to spare.
+#define FARTHEST_NODE 0x1p46
+
 typedef struct {
     int64_t at[2];
 } TileKey;
 
-// Start from `{.dim = dim}`. Node n of tile t is at [t * TILE_NODES + n] in each array.
+// Start from `{.dim = dim}`. To lay it out: clear it, cover where there will be mass, and make the
+// nodes. Node n of tile t is then at [t * TILE_NODES + n] in each array.
 typedef struct {
     size_t dim;
     double spacing, shift;  // Node i is at (i + shift) spacing.
     size_t count, capacity; // Tiles.
     TileKey *keys;
-    double *mass, *log_mass, *mean[2];
-    uint32_t *slots; // A hash table of 2 * capacity tile numbers, each plus 1.
-    bool out_of_memory;
+    uint32_t *slots;                   // A hash table of 2 * capacity tile numbers, each plus 1.
+    double *mass, *log_mass, *mean[2]; // The mean is where a step takes the node, before its noise.
+    size_t node_capacity;
+    Arena for_tiles, for_nodes;
 } Lattice;
 
 // A tile is 2^shift nodes long on an axis.
@@ -34,10 +40,13 @@ typedef struct {
 
 void lattice_clear(Lattice *lattice, double spacing);
 void lattice_free(Lattice *lattice);
+bool lattice_ran_out_of_memory(const Lattice *lattice);
 // The tile's number, or -1.
 long lattice_find(const Lattice *lattice, TileKey key);
-// Adds the missing tiles, without mass. False past the limit, or out of memory.
+// Adds the missing tiles. False past the limit, or out of memory.
 bool lattice_cover(Lattice *lattice, NodeRange range);
+// Their mass is zero. False if out of memory.
+bool lattice_make_nodes(Lattice *lattice);
 // Adds `factor` times the values, whose first is at `range.low`, in rows of `stride`.
 void lattice_add(Lattice *lattice, NodeRange range, const double *values, size_t stride,
                  double factor);

@@ -35,13 +35,18 @@ static void range_of(const double *values, size_t count, double *low, double *hi
     *low = least, *high = most + 0 * check;
 }
 
+// A whole tile of nodes of this log mass adds up to exp(-depth).
+static double lightest_kept(const Sources *sources) {
+    return -sources->depth - log(TILE_NODES);
+}
+
+// Drops the light nodes, and halves the rest until their means fit in a patch.
 static bool add_groups(Sources *sources, size_t first, size_t count, double limit) {
     Lattice *lattice = sources->lattice;
     Group group = {first, count};
     double lightest = 0;
     range_of(lattice->log_mass + first, count, &lightest, &group.log_weight);
-    // So much of a tile may be dropped that it adds up to exp(-depth).
-    const double least = -sources->depth - log(TILE_NODES);
+    const double least = lightest_kept(sources);
     if (group.log_weight < least)
         return true;
     if (lightest < least)
@@ -63,7 +68,7 @@ static bool add_groups(Sources *sources, size_t first, size_t count, double limi
         Group *groups = arena_grow(sources->arena, sources->groups, &sources->capacity,
                                    sources->count + 1, sizeof group);
         if (!groups)
-            return true;
+            return true; // The arena tells of it.
         sources->groups = groups;
     }
     sources->groups[sources->count++] = group;
@@ -81,6 +86,16 @@ bool sources_gather(Sources *sources, Lattice *lattice, double width, double dep
     return true;
 }
 
+double sources_crowding(const Sources *sources, double spacing) {
+    double count = 0, nodes = 0;
+    for (const Group *group = sources->groups; group < sources->groups + sources->count; group++) {
+        count += (double)group->count;
+        nodes += (1 + (group->box.high[0] - group->box.low[0]) / spacing) *
+                 (1 + (group->box.high[1] - group->box.low[1]) / spacing);
+    }
+    return count / nodes;
+}
+
 Blur sources_blur(Sources *sources, double cut) {
     Lattice *lattice = sources->lattice;
     BlurTile *tiles = arena_grow(sources->arena, sources->tiles, &sources->tile_capacity,
@@ -92,7 +107,7 @@ Blur sources_blur(Sources *sources, double cut) {
         BlurTile *tile = &tiles[t];
         *tile = (BlurTile){.log_weight = LOG_ZERO};
         for (size_t n = t * TILE_NODES; n < (t + 1) * TILE_NODES; n++) {
-            const bool dropped = !(lattice->log_mass[n] >= -sources->depth - log(TILE_NODES)),
+            const bool dropped = !(lattice->log_mass[n] >= lightest_kept(sources)),
                        opens = tile->log_weight == LOG_ZERO;
             lattice->log_mass[n] = dropped ? LOG_ZERO : lattice->log_mass[n];
             for (size_t j = 0; j < lattice->dim; j++) {

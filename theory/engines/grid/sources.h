@@ -34,10 +34,14 @@ typedef struct {
 // mass is not finite or is beyond `limit`.
 bool sources_gather(Sources *sources, Lattice *lattice, double width, double depth, double limit);
 
+// About how many sources there are to each node that they span, on a lattice of this spacing.
+double sources_crowding(const Sources *sources, double spacing);
+
 // Borrows the lattice's arrays. Has no tiles if memory ran out.
 Blur sources_blur(Sources *sources, double cut);
 
-// Fills `mass` and `log_mass` of `next`. False past the lattice's limit, or out of memory.
-// Adds its cost to `work` first, and does nothing more if that passes the budget.
+// Lays out `next`, and fills its `log_mass`, and its `mass` unless the depth is past PATCH_DEEPEST.
+// Adds the cost to `work`. False if that passes the budget or the lattice its limit, or if memory
+// ran out.
 bool sources_deposit(const Context *context, Sources *sources, double spacing, Lattice *next,
                      double *work);
