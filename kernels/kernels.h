@@ -102,6 +102,9 @@ typedef struct {
     double *start, *shift, *spread;
 } AffineAxes;
 
+// The most axes that go through a program together.
+enum { AFFINE_BLOCK = 64 };
+
 // Gaussian elimination on `stride` matrices, laid out as a query's Jacobian is.
 typedef struct {
     size_t dim, stride;

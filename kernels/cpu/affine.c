@@ -2,7 +2,7 @@
 // output's derivative in each register, and so in each noise, at a cost linear in the registers.
 #include "kernels/cpu/variant.h"
 
-enum { BLOCK = 8 };
+enum { BLOCK = AFFINE_BLOCK / WIDEST_VECTOR };
 
 // The derivatives in X stay in the processor's registers. Those in the others are in memory, and
 // only while they are not zero.

@@ -145,6 +145,37 @@ def test_the_plane_agrees_with_the_lift_of_a_product(measure, scheme, eta, turn)
     assert_sharp(lifted, 1e-4)
 
 
+@pytest.mark.parametrize("steps", [3, 6])
+def test_a_long_last_step_in_a_plane_agrees_with_the_lift(measure, steps):
+    case = {
+        "process": {"kind": "vp", "T": 5, "delta": 0.05},
+        "sampler": {"steps": steps},
+        "metrics": ["kl", "kl_reverse"],
+        "tolerance": 1e-8,
+    }
+    corners = [[x, y] for x in (-0.5, 1) for y in (-0.5, 1)]
+    plane = measure(case | {"target": {"kind": "mixture", "means": corners, "std": 0.5}})
+    line = {"kind": "mixture", "means": [-0.5, 1], "std": 0.5, "copies": 2}
+    assert_overlap(plane, measure(case | {"target": line}))
+    assert_sharp(plane, 2e-8)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_crowded_spectrum_agrees_with_its_axes_one_by_one(measure, seed):
+    """W2 alone is interpolated between variances. Beside KL, every axis takes every step."""
+    draw = random.Random(seed)
+    variances = [10 ** draw.uniform(-3, 1) for _ in range(900)] + [0] * 30
+    mean = [draw.gauss(0, seed % 2) for _ in variances]
+    case = random_sampler(draw)
+    case["sampler"]["steps"] *= 3
+    case["target"] = {"kind": "gaussian", "variances": variances, "mean": mean}
+    case["score"] = {"kind": "perturbed", "scale": 0.02} if seed % 3 == 0 else {"kind": "exact"}
+    alone = measure(case | {"metrics": ["w2"]})["w2"]
+    direct = measure(case | {"metrics": ["w2", "kl"]})["w2"]
+    assert alone["low"] <= direct["low"] <= direct["high"] <= alone["high"]
+    assert abs(alone["value"] - direct["value"]) < 1e-13 * max(direct["value"], 30)
+
+
 def test_a_rotated_line_with_a_biased_score_agrees_with_the_plane(measure):
     """The second target differs from the first by 1e-9, which keeps it from being rotated."""
     case = {

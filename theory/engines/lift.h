@@ -1,7 +1,7 @@
 // The distances between two products, from those between their factors.
 #pragma once
 
-#include "theory/engines/gaussian.h"
+#include "theory/engines/gaussian/gaussian.h"
 
 typedef struct {
     const BlockResult *blocks; // `spectrum.copies` is set even where there is no spectrum.

@@ -2,7 +2,7 @@
 
 #include "models/map.h"
 #include "theory/cubature/expectation.h"
-#include "theory/engines/gaussian.h"
+#include "theory/engines/gaussian/gaussian.h"
 
 #include <float.h>
 

@@ -1,6 +1,6 @@
 #include "theory/engines/slope.h"
 
-#include "theory/engines/gaussian.h"
+#include "theory/engines/gaussian/gaussian.h"
 #include "theory/engines/line/line_law.h"
 
 // In widths of the prior.

@@ -1,6 +1,6 @@
 #include "theory/particles/sample.h"
 
-#include "theory/engines/gaussian.h"
+#include "theory/engines/gaussian/gaussian.h"
 #include "theory/particles/motion/herd.h"
 #include "theory/particles/motion/tiles.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "theory/engines/flow/draws.h"
-#include "theory/engines/gaussian.h"
+#include "theory/engines/gaussian/gaussian.h"
 
 typedef struct {
     const Factors *factors;

@@ -1,4 +1,6 @@
-#include "theory/engines/gaussian.h"
+#include "theory/engines/gaussian/gaussian.h"
+
+#include "theory/engines/gaussian/bands.h"
 
 #include <float.h>
 
@@ -63,66 +65,93 @@ static Level level_of_small_weight(const Program *program) {
     return (Level){0};
 }
 
-// The rounding error is read from a second run with jittered weights, plus what a long product
-// gathers anyway. Without that run it is a generous share of every scale met on the way.
-static AxisGap after_sampler(const Comparison *comparison, const AffineAxes runs[2], double floor,
-                             double amplify, size_t i) {
-    const Level source = comparison->source, reference = comparison->reference;
-    const double data_mean = runs[0].mean[i], variance = runs[0].variance[i];
-    double mean[2], std[2];
-    for (int r = 0; r < 2; r++) {
-        mean[r] = runs[r].start[i] * source.alpha * data_mean + runs[r].shift[i];
-        std[r] = sqrt(runs[r].start[i] * runs[r].start[i] * noised_variance(source, variance) +
-                      runs[r].spread[i]);
+// A sampler's output on every axis, and what is known of its rounding.
+typedef struct {
+    AffineAxes plain, jittered; // The second is the first again if there was no need of it.
+    double floor;               // The relative error that a long product gathers anyway.
+    double weight_error;
+    Level of_small_weight;
+} Outputs;
+
+static bool find_outputs(const Context *context, Arena *arena, const Axes *axes,
+                         const ScoreModel *model, const Comparison *comparison, Outputs *outputs,
+                         Error *error) {
+    const Program *program = &comparison->sampler->program;
+    const double stages = (double)program->count;
+    *outputs = (Outputs){.floor = (8 + 8 * sqrt(stages) + stages / 16) * DBL_EPSILON,
+                         .weight_error = comparison_weight_error(comparison),
+                         .of_small_weight = level_of_small_weight(program)};
+    // Only KL and TV need a small deviation to many digits, which is worth a second run of many
+    // axes.
+    const bool *wanted = comparison->wanted;
+    if (wanted[KL] || wanted[KL_REVERSE] || wanted[TV] || axes->count <= 64)
+        return gaussian_run(context, arena, axes, model, program, 0, &outputs->plain, error) &&
+               gaussian_run(context, arena, axes, model, program, JITTER, &outputs->jittered,
+                            error);
+    const bool ok = gaussian_run_in_bands(context, arena, axes, model, program, outputs->floor,
+                                          &outputs->plain, error);
+    outputs->jittered = outputs->plain;
+    return ok;
+}
+
+typedef struct {
+    double mean, std;
+} Normal;
+
+static inline Normal output_of(const AffineAxes *run, Level source, size_t i) {
+    const double start = run->start[i];
+    return (Normal){
+        start * source.alpha * run->mean[i] + run->shift[i],
+        sqrt(start * start * noised_variance(source, run->variance[i]) + run->spread[i])};
+}
+
+// The rounding error is read from the jittered run. Without that it is a generous share of every
+// scale met on the way.
+static AxisGap after_sampler(const Comparison *comparison, const Outputs *outputs, size_t i) {
+    const Level source = comparison->source, reference = comparison->reference,
+                small = outputs->of_small_weight;
+    const double mean = outputs->plain.mean[i], variance = outputs->plain.variance[i],
+                 floor = outputs->floor, amplify = outputs->weight_error / JITTER;
+    const Normal p = output_of(&outputs->plain, source, i),
+                 q = {reference.alpha * mean, sqrt(noised_variance(reference, variance))};
+    AxisGap gap = {.q_std = q.std,
+                   .mean_gap = p.mean - q.mean,
+                   .mean_error = floor * (fabs(p.mean) + fabs(q.mean)),
+                   .p_std = p.std,
+                   .std_gap = p.std - q.std,
+                   .std_error = floor * p.std};
+    if (outputs->jittered.jitter == 0) {
+        const double share = 8 * floor * (p.std + q.std + source.sigma + fabs(p.mean) + fabs(mean));
+        gap.mean_error += share, gap.std_error += share;
+    } else {
+        const Normal other = output_of(&outputs->jittered, source, i);
+        gap.mean_error += amplify * fabs(other.mean - p.mean);
+        gap.std_error += amplify * fabs(other.std - p.std);
     }
-    const double q_std = sqrt(noised_variance(reference, variance));
-    const double unchecked =
-        runs[1].jitter == 0
-            ? 8 * floor * (std[0] + q_std + source.sigma + fabs(mean[0]) + fabs(data_mean))
-            : 0;
-    return (AxisGap){.q_std = q_std,
-                     .p_std = std[0],
-                     .mean_gap = mean[0] - reference.alpha * data_mean,
-                     .mean_error = unchecked + amplify * fabs(mean[1] - mean[0]) +
-                                   floor * (fabs(mean[0]) + reference.alpha * fabs(data_mean)),
-                     .std_gap = std[0] - q_std,
-                     .std_error = unchecked + amplify * fabs(std[1] - std[0]) + floor * std[0]};
+    if (p.std > 0) // The jitters of two weights can cancel by chance.
+        gap.std_error += outputs->weight_error * p.std;
+    if (p.std > 0 && small.alpha + small.sigma > 0) {
+        gap.std_error += 4 * DBL_EPSILON * sqrt(noised_variance(small, variance));
+        gap.mean_error += 4 * DBL_EPSILON * small.alpha * fabs(mean);
+    }
+    return gap;
 }
 
 bool gaussian_gaps(const Context *context, Arena *arena, const Axes *axes, const ScoreModel *model,
                    const Comparison *comparison, AxisGap **gaps, Outcome *outcome, Error *error) {
-    AffineAxes runs[2];
     if (!(*gaps = ARENA_NEW(arena, AxisGap, axes->count)))
         return NO_MEMORY(error);
-    // Only KL and TV need a small deviation to many digits, which is worth a second run of many
-    // axes.
-    const bool *wanted = comparison->wanted,
-               relative = wanted[KL] || wanted[KL_REVERSE] || wanted[TV];
-    for (int r = 0; comparison->sampler && axes->count && r < 2; r++)
-        if (r && !relative && axes->count > 64)
-            runs[1] = runs[0];
-        else if (!gaussian_run(context, arena, axes, model, &comparison->sampler->program,
-                               r * JITTER, &runs[r], error))
-            return false;
-    const double stages = comparison->sampler ? (double)comparison->sampler->program.count : 0;
-    const double floor = (8 + 8 * sqrt(stages) + stages / 16) * DBL_EPSILON,
-                 amplify = comparison->sampler ? comparison_weight_error(comparison) / JITTER : 0;
-    const Level small = comparison->sampler && axes->count
-                            ? level_of_small_weight(&comparison->sampler->program)
-                            : (Level){0};
+    const bool sampled = comparison->sampler && axes->count;
+    Outputs outputs;
+    if (sampled && !find_outputs(context, arena, axes, model, comparison, &outputs, error))
+        return false;
     for (size_t i = 0; i < axes->count; i++) {
         AxisGap *gap = &(*gaps)[i];
-        *gap = comparison->sampler ? after_sampler(comparison, runs, floor, amplify, i)
-                                   : between_levels(comparison->source, comparison->reference,
-                                                    axes->mean[i], axes->variance[i]);
-        if (gap->p_std > 0) {
-            // The jitters of two weights can cancel by chance.
-            gap->std_error += amplify * JITTER * gap->p_std;
-            gap->std_error += 4 * DBL_EPSILON * sqrt(noised_variance(small, axes->variance[i]));
-            gap->mean_error += 4 * DBL_EPSILON * small.alpha * fabs(axes->mean[i]);
-        }
+        *gap = sampled ? after_sampler(comparison, &outputs, i)
+                       : between_levels(comparison->source, comparison->reference, axes->mean[i],
+                                        axes->variance[i]);
         gap->copies = axes->copies[i];
-        if (comparison->sampler && !(gap->p_std + fabs(gap->mean_gap) < comparison->limit))
+        if (sampled && !(gap->p_std + fabs(gap->mean_gap) < comparison->limit))
             *outcome = OUTCOME_DIVERGED;
     }
     return true;
@@ -154,7 +183,6 @@ static double standard_tv(double m, double excess, double log_r) {
 // `gap` moves p's deviation from its computed value. `mean` is not negative.
 static double distance_at(const AxisGap *axis, double mean, double gap, Distance distance) {
     const double q = axis->q_std, p = fmax(axis->p_std + (gap - axis->std_gap), 0);
-
     if (distance == W1) {
         const double z = mean / fabs(gap);
         return gap == 0 ? mean
@@ -186,8 +214,8 @@ Interval gaussian_distance(const AxisGap *axis, Distance distance) {
                  outer = copysign(fabs(gap) + axis->std_error, gap);
     Interval range = {value, distance_at(axis, fmax(mean - slack, 0), inner, distance),
                       distance_at(axis, mean + slack, outer, distance)};
-    if (distance <=
-        TV) { // With a gap in the means, these need not grow with the gap in deviations.
+    // With a gap in the means, KL and TV need not grow with the gap in deviations.
+    if (distance <= TV) {
         range.low = fmin(range.low, distance_at(axis, fmax(mean - slack, 0), outer, distance));
         range.high = fmax(range.high, distance_at(axis, mean + slack, 2 * gap - outer, distance));
     }

@@ -1,0 +1,176 @@
+#include "theory/engines/gaussian/bands.h"
+
+#include "theory/engines/line/chebyshev.h"
+
+#include <string.h>
+
+// A band is the numbers that share an exponent and a first binary digit, so its ends are at most in
+// the ratio 3 : 2. Each term of a series across it is then about a tenth of the last.
+enum { BAND_SHIFT = 51, BANDS = 1 << (63 - BAND_SHIFT), CROWD = 3 * TERMS / 2 };
+enum { START, SHIFT, SPREAD, OUTPUTS };
+
+typedef struct {
+    double middle, half; // Of its variances.
+    bool fitted;
+    Series series[OUTPUTS];               // The shift is for a mean of 1.
+    size_t waiting[TERMS], waiting_count; // Axes, which are evaluated together.
+} Band;
+
+typedef struct {
+    const Axes *axes;
+    ChebyshevRule rule;
+    uint16_t place[BANDS]; // In `crowded`, plus 1.
+    Band *crowded;
+    size_t count;
+    bool shifts; // Whether any axis has a mean.
+    double *out[OUTPUTS];
+} Bands;
+
+static size_t band_of(double variance) {
+    uint64_t bits = 0;
+    memcpy(&bits, &variance, sizeof bits);
+    return (bits >> BAND_SHIFT) % BANDS;
+}
+
+static double band_bottom(uint64_t band) {
+    const uint64_t bits = band << BAND_SHIFT;
+    double variance = 0;
+    memcpy(&variance, &bits, sizeof variance);
+    return variance;
+}
+
+static void find_crowded(Arena *arena, Bands *bands) {
+    const Axes *axes = bands->axes;
+    unsigned char members[BANDS] = {0};
+    size_t capacity = 0;
+    for (size_t i = 0; i < axes->count; i++) {
+        const size_t b = band_of(axes->variance[i]);
+        bands->shifts |= axes->mean[i] != 0;
+        if (members[b] == CROWD || ++members[b] < CROWD || !isnormal(axes->variance[i]))
+            continue;
+        bands->crowded =
+            arena_grow(arena, bands->crowded, &capacity, bands->count + 1, sizeof(Band));
+        if (!bands->crowded)
+            return;
+        const double half = (band_bottom(b + 1) - band_bottom(b)) / 2;
+        bands->crowded[bands->count++] = (Band){band_bottom(b) + half, half};
+        bands->place[b] = (uint16_t)bands->count;
+    }
+}
+
+// The kernel takes a whole block in little more time than one vector, so the count is rounded up.
+static Axes blank_axes(Arena *arena, size_t count) {
+    const size_t room = (count + AFFINE_BLOCK - 1) / AFFINE_BLOCK * AFFINE_BLOCK;
+    return (Axes){room, ARENA_NEW(arena, double, room), ARENA_NEW(arena, double, room),
+                  ARENA_NEW(arena, double, room)};
+}
+
+static Axes axes_at_nodes(Arena *arena, const Bands *bands) {
+    const Axes nodes = blank_axes(arena, bands->count * TERMS);
+    for (size_t n = 0; !arena->failed && n < bands->count * TERMS; n++) {
+        const Band *band = &bands->crowded[n / TERMS];
+        nodes.variance[n] = band->middle + band->half * bands->rule.nodes[n % TERMS];
+        nodes.mean[n] = bands->shifts;
+    }
+    return nodes;
+}
+
+// An unstable sampler, or one whose gain passes through 0, leaves a band unfitted.
+static void fit_bands(Bands *bands, const AffineAxes *at_nodes, double rounding) {
+    const double *outputs[OUTPUTS] = {at_nodes->start, at_nodes->shift, at_nodes->spread};
+    for (size_t b = 0; b < bands->count; b++) {
+        Band *band = &bands->crowded[b];
+        band->fitted = true;
+        for (size_t k = 0; k < OUTPUTS; k++) {
+            const double *values = outputs[k] + b * TERMS;
+            band->series[k] = series_through(&bands->rule, values);
+            const double tail = series_tail(&band->series[k]);
+            for (size_t n = 0; n < TERMS; n++)
+                band->fitted &=
+                    tail <= rounding * (k == SHIFT ? 1 : copysign(1, values[0]) * values[n]);
+        }
+    }
+}
+
+static void evaluate_waiting(const Bands *bands, Band *band) {
+    double u[TERMS] = {0}, values[TERMS];
+    for (size_t n = 0; n < band->waiting_count; n++)
+        u[n] = (bands->axes->variance[band->waiting[n]] - band->middle) / band->half;
+    for (size_t k = 0; k < OUTPUTS; k++) {
+        if (k == SHIFT && !bands->shifts)
+            continue;
+        series_at_all(&band->series[k], u, values);
+        for (size_t n = 0; n < band->waiting_count; n++) {
+            const size_t i = band->waiting[n];
+            bands->out[k][i] = k == SHIFT ? values[n] * bands->axes->mean[i] : values[n];
+        }
+    }
+    band->waiting_count = 0;
+}
+
+// Lists the other axes in `left`, and returns their number.
+static size_t evaluate_fitted(const Bands *bands, size_t *left) {
+    size_t count = 0;
+    for (size_t i = 0; i < bands->axes->count; i++) {
+        const size_t place = bands->place[band_of(bands->axes->variance[i])];
+        Band *band = place ? &bands->crowded[place - 1] : NULL;
+        if (!band || !band->fitted) {
+            left[count++] = i;
+            continue;
+        }
+        band->waiting[band->waiting_count++] = i;
+        if (band->waiting_count == TERMS)
+            evaluate_waiting(bands, band);
+    }
+    for (size_t b = 0; b < bands->count; b++)
+        evaluate_waiting(bands, &bands->crowded[b]);
+    return count;
+}
+
+static Axes chosen_axes(Arena *arena, const Axes *axes, const size_t *chosen, size_t count) {
+    const Axes some = blank_axes(arena, count);
+    for (size_t n = 0; !arena->failed && n < count; n++)
+        some.mean[n] = axes->mean[chosen[n]], some.variance[n] = axes->variance[chosen[n]];
+    return some;
+}
+
+bool gaussian_run_in_bands(const Context *context, Arena *arena, const Axes *axes,
+                           const ScoreModel *model, const Program *program, double rounding,
+                           AffineAxes *run, Error *error) {
+    Bands bands = {axes};
+    // A bias would need series of its own, and a series costs as much as several stages.
+    if (model->bias == 0 && program->count > TERMS)
+        find_crowded(arena, &bands);
+    if (arena->failed)
+        return NO_MEMORY(error);
+    if (bands.count == 0)
+        return gaussian_run(context, arena, axes, model, program, 0, run, error);
+
+    chebyshev_rule_make(&bands.rule);
+    const Axes nodes = axes_at_nodes(arena, &bands);
+    size_t *left = ARENA_NEW(arena, size_t, axes->count);
+    for (size_t k = 0; k < OUTPUTS; k++)
+        bands.out[k] = ARENA_NEW(arena, double, axes->count);
+    AffineAxes part;
+    if (!gaussian_run(context, arena, &nodes, model, program, 0, &part, error))
+        return false;
+    fit_bands(&bands, &part, rounding);
+    const size_t count = evaluate_fitted(&bands, left);
+
+    const Axes rest = chosen_axes(arena, axes, left, count);
+    if (!gaussian_run(context, arena, &rest, model, program, 0, &part, error))
+        return false;
+    *run = (AffineAxes){axes->count,
+                        axes->mean,
+                        axes->variance,
+                        axes->direction,
+                        .start = bands.out[START],
+                        bands.out[SHIFT],
+                        bands.out[SPREAD]};
+    for (size_t n = 0; n < count; n++) {
+        run->start[left[n]] = part.start[n];
+        run->shift[left[n]] = part.shift[n];
+        run->spread[left[n]] = part.spread[n];
+    }
+    return true;
+}
