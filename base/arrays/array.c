@@ -9,7 +9,6 @@
 #include <math.h>
 #include <stdint.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 bool array_read_file(Arena *arena, const char *path, Array *array, Error *error) {
     Arena scratch = {0};
@@ -79,17 +78,9 @@ static const void *make_array(Arena *arena, const void *path, Error *error) {
     return (array ? array_read_file(arena, path, array, error) : NO_MEMORY(error)) ? array : NULL;
 }
 
-// The cases of a sweep often name one file. One that changes meanwhile is read again, or the cache
-// would keep the old numbers under the new contents.
+// The cases of a sweep often name one file.
 static bool read_once(Arena *arena, const char *path, Array *array, Error *error) {
-    struct stat status;
-    const char *identity =
-        stat(path, &status) == 0 && S_ISREG(status.st_mode)
-            ? arena_printf(arena, "array %ju %jd %jd.%ld %s", (uintmax_t)status.st_ino,
-                           (intmax_t)status.st_size, (intmax_t)status.st_ctim.tv_sec,
-                           status.st_ctim.tv_nsec, path)
-            : NULL;
-    const Array *shared = commons_get(arena, identity, make_array, path, error);
+    const Array *shared = commons_read(arena, "array", path, make_array, error);
     if (shared)
         *array = *shared;
     return shared;

@@ -1,6 +1,8 @@
 #include "base/arrays/commons.h"
 
+#include <stdint.h>
 #include <string.h>
+#include <sys/stat.h>
 
 // Nothing is given up before the end, so nothing is added past this.
 #define FULL ((size_t)1 << 30)
@@ -44,6 +46,18 @@ const void *commons_get(Arena *arena, const char *identity, Maker make, const vo
                                  : NULL;
     pthread_mutex_unlock(&commons->lock);
     return shared ? thing : make(arena, recipe, error);
+}
+
+const void *commons_read(Arena *arena, const char *kind, const char *path, Maker make,
+                         Error *error) {
+    struct stat status;
+    const char *identity =
+        stat(path, &status) == 0 && S_ISREG(status.st_mode)
+            ? arena_printf(arena, "%s %ju %jd %jd.%ld %s", kind, (uintmax_t)status.st_ino,
+                           (intmax_t)status.st_size, (intmax_t)status.st_ctim.tv_sec,
+                           status.st_ctim.tv_nsec, path)
+            : NULL;
+    return commons_get(arena, identity, make, path, error);
 }
 
 void commons_free(Commons *commons) {

@@ -5,6 +5,7 @@
 #include "base/arena.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 typedef struct Holding Holding;
 
@@ -13,6 +14,7 @@ struct Commons {
     pthread_mutex_t lock;
     Holding *holdings;
     size_t bytes;
+    const atomic_bool *stop; // Optional: the command's, for a maker that takes long.
 };
 
 // Makes a thing in an arena, and gives NULL if it fails. It must borrow only from the commons.
@@ -22,5 +24,10 @@ typedef const void *(*Maker)(Arena *arena, const void *recipe, Error *error);
 // `arena`. Any thread may call, but a maker may not.
 const void *commons_get(Arena *arena, const char *identity, Maker make, const void *recipe,
                         Error *error);
+
+// The same for a thing of some `kind` that is made from one file, whose path is the recipe. A file
+// that has changed is read again, or the cache would keep the old numbers under the new contents.
+const void *commons_read(Arena *arena, const char *kind, const char *path, Maker make,
+                         Error *error);
 
 void commons_free(Commons *commons);

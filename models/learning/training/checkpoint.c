@@ -1,5 +1,6 @@
 #include "models/learning/training/checkpoint.h"
 
+#include "base/arrays/commons.h"
 #include "base/formats/json.h"
 #include "base/formats/safetensors.h"
 
@@ -168,17 +169,6 @@ bool checkpoint_resume(const char *path, Bytes bytes, Training *training, Error 
     return ok;
 }
 
-bool checkpoint_recipe(Arena *arena, const char *path, const Value **recipe, Error *error) {
-    Bytes bytes;
-    Safetensors file;
-    const Value *label = NULL;
-    if (!file_read(arena, path, LARGEST_DATA_FILE, &bytes, error) ||
-        !open_checkpoint(arena, path, bytes, &file, &label, error))
-        return false;
-    *recipe = value_get(label, "recipe");
-    return true;
-}
-
 static bool read_architecture(Arena *arena, const Value *stated, Value **keys, Error *error) {
     const Kind *body = NULL;
     if (!family_find(&BODIES, value_get(stated, "body"), "architecture.body", &body, error))
@@ -193,13 +183,20 @@ static bool read_architecture(Arena *arena, const Value *stated, Value **keys, E
     return keys_resolve(&(Scope){.arena = arena}, stated, "architecture", tables, keys, error);
 }
 
-static bool load(Arena *arena, Arena *scratch, const char *path, Network *network, Error *error) {
+// What a case needs of a checkpoint.
+typedef struct {
+    Network network;
+    const Value *recipe;
+} Model;
+
+static bool load(Arena *arena, Arena *scratch, const char *path, Model *model, Error *error) {
+    Network *network = &model->network;
     Bytes bytes;
     Safetensors file;
     const Value *label = NULL;
     Value *keys = NULL;
     if (!file_read(scratch, path, LARGEST_DATA_FILE, &bytes, error) ||
-        !open_checkpoint(scratch, path, bytes, &file, &label, error))
+        !open_checkpoint(arena, path, bytes, &file, &label, error))
         return false;
     if (!read_architecture(scratch, value_get(label, "architecture"), &keys, error) ||
         !network_make(arena, keys, network, error) || !network_make_room(arena, network, error)) {
@@ -207,6 +204,7 @@ static bool load(Arena *arena, Arena *scratch, const char *path, Network *networ
             error_prefix(error, "%s", path);
         return false;
     }
+    model->recipe = value_get(label, "recipe");
     Contents contents = {scratch};
     list_scale(&contents, network);
     list_layers(&contents, PREFIXES[COPY_AVERAGE], &network->body, network_type(network),
@@ -216,9 +214,24 @@ static bool load(Arena *arena, Arena *scratch, const char *path, Network *networ
             BAD_INPUT(error, "%s: damaged: data_std is not positive", path));
 }
 
-bool checkpoint_load(Arena *arena, const char *path, Network *network, Error *error) {
+static const void *make_model(Arena *arena, const void *path, Error *error) {
     Arena scratch = {0};
-    const bool ok = load(arena, &scratch, path, network, error);
+    Model *model = ARENA_NEW(arena, Model, 1);
+    const bool ok = model ? load(arena, &scratch, path, model, error) : NO_MEMORY(error);
     arena_free(&scratch);
-    return ok;
+    return ok ? model : NULL;
+}
+
+bool checkpoint_recipe(Arena *arena, const char *path, const Value **recipe, Error *error) {
+    const Model *model = commons_read(arena, "model", path, make_model, error);
+    if (model)
+        *recipe = model->recipe;
+    return model;
+}
+
+bool checkpoint_load(Arena *arena, const char *path, Network *network, Error *error) {
+    const Model *model = commons_read(arena, "model", path, make_model, error);
+    if (model)
+        *network = model->network;
+    return model;
 }

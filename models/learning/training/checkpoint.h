@@ -12,6 +12,8 @@ bool checkpoint_save(const char *path, Training *training, Error *error);
 // Takes up a training that has just started where a file's bytes left it. A file from any other
 // training is bad input.
 bool checkpoint_resume(const char *path, Bytes bytes, Training *training, Error *error);
+
+// These two read a file once for all the cases of a command, which must not change what they get.
 bool checkpoint_recipe(Arena *arena, const char *path, const Value **recipe, Error *error);
 // The averaged network alone, ready to evaluate.
 bool checkpoint_load(Arena *arena, const char *path, Network *network, Error *error);
