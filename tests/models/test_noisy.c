@@ -112,10 +112,34 @@ static void test_a_resumed_training_has_the_same_pool(void **state) {
     }
 }
 
+// Steps 6 and 26 fill and refresh the pool.
+static void test_a_step_that_is_given_up_leaves_no_trace(void **state) {
+    Fixture *fixture = *state;
+    Error *error = &fixture->error;
+    static const char *const methods[] = {"method: online-sfbd", "method: sfbd"};
+    for (size_t i = 0; i < 2 * COUNT_OF(methods); i++) {
+        const size_t step = i % 2 ? 26 : 6;
+        Training *whole = on_two_modes(fixture, methods[i / 2], 60),
+                 *stopped = on_two_modes(fixture, methods[i / 2], step);
+        atomic_bool stop = true;
+        stopped->stop = &stop;
+        assert_ok(fixture, training_advance(2, stopped, error));
+        assert_int_equal(stopped->step, step);
+        for (stop = false; stopped->step < stopped->steps;)
+            assert_ok(fixture, training_advance(2, stopped, error));
+        const size_t bytes = whole->network.body.size * sizeof(double);
+        for (Copy copy = 0; copy < COPY_COUNT; copy++)
+            assert_memory_equal(stopped->learners->copies[copy], whole->learners->copies[copy],
+                                bytes);
+        training_end(whole), training_end(stopped);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {TEST(test_gradients_match_finite_differences),
                                        TEST(test_a_pool_holds_the_posterior_of_a_gaussian),
                                        TEST(test_pools_change_on_schedule),
+                                       TEST(test_a_step_that_is_given_up_leaves_no_trace),
                                        TEST(test_a_resumed_training_has_the_same_pool)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -134,6 +134,7 @@ static bool draw_piece(const Drawing *drawing, const Run *run, size_t tile, size
         flock_begin(
             &flock, species, c->sampler.program.registers, room,
             (NoiseKey){c->seed, tile * drawing->width + n, STREAM_SAMPLE, (uint32_t)coordinate});
+        flock.stop = drawing->context->stop;
         if (run->means)
             draw_gaussian(&flock, run);
         else

@@ -130,8 +130,9 @@ static bool run_steps(const Invocation *call, const char *path, Training *traini
 }
 
 // Of the model as it was saved, at levels that span its training.
-static bool add_errors(Arena *arena, const char *path, const Training *training, Value *record,
-                       Error *error) {
+static bool add_errors(const Invocation *call, const char *path, const Training *training,
+                       Value *record, Error *error) {
+    Arena *arena = call->arena;
     Network network;
     if (!checkpoint_load(arena, path, &network, error))
         return false;
@@ -140,8 +141,8 @@ static bool add_errors(Arena *arena, const char *path, const Training *training,
         const double sigma =
             network.data_std * exp(network.noise_mean + network.noise_std * NOISE_REACH * i / 4);
         Interval found = {0};
-        if (!network_noise_error(&network, training->target, (Level){0, 1, sigma}, training->seed,
-                                 &found, error))
+        if (!network_noise_error(&call->context, &network, training->target, (Level){0, 1, sigma},
+                                 training->seed, &found, error))
             return false;
         Value *level = record_child(arena, levels, NULL, VALUE_MAP);
         record_number(arena, level, "sigma", sigma);
@@ -152,7 +153,7 @@ static bool add_errors(Arena *arena, const char *path, const Training *training,
 
 static bool add_accuracy(const Invocation *call, Training *training, Value *record, Error *error) {
     size_t right = 0, asked = 0;
-    if (!classifier_examine(call->context.threads, training, &right, &asked, error))
+    if (!classifier_examine(&call->context, training, &right, &asked, error))
         return false;
     Value *held_out = record_child(call->arena, record, "held_out", VALUE_MAP);
     record_text(call->arena, held_out, "task", classifier_task(training));
@@ -242,6 +243,7 @@ static bool train_and_report(const Invocation *call, const char *path, Training 
     if (!open_output(call, path, training, error))
         return false;
     training->device = call->context.device;
+    training->stop = call->context.stop;
     const double start = seconds_now();
     const bool trained = run_steps(call, path, training, error);
     training_end(training);
@@ -253,8 +255,7 @@ static bool train_and_report(const Invocation *call, const char *path, Training 
     if (!(network_classifies(&training->network) ? add_accuracy(call, training, record, error)
           : value_get(training->recipe, "case")
               ? generator_report(&call->context, call->arena, path, training, record, error)
-              : training->law_is_unknown ||
-                    add_errors(call->arena, path, training, record, error)) ||
+              : training->law_is_unknown || add_errors(call, path, training, record, error)) ||
         !denoised_write(call, training, record, error))
         return false;
     if (call->arena->failed)

@@ -159,15 +159,15 @@ static double count_right(Lesson *lesson) {
     return right;
 }
 
-bool classifier_examine(int threads, Training *training, size_t *right, size_t *asked,
+bool classifier_examine(const Context *context, Training *training, size_t *right, size_t *asked,
                         Error *error) {
     *asked = training->target->images->count / HELD_OUT;
-    training->calls = 0;
-    training_enter(training, threads);
+    training->stop = context->stop;
+    training_enter(training, context->threads);
     *right = (size_t)training_visit(training, *asked, count_right, NULL);
     const bool ok = training_leave(training, error);
     training_end(training);
-    return ok;
+    return ok && context_may_continue(context, error);
 }
 
 static double step(Training *training) {

@@ -13,5 +13,5 @@ const char *classifier_task(const Training *training);
 
 // How many of the images that it never saw the averaged weights get right. The training is not
 // advancing.
-bool classifier_examine(int threads, Training *training, size_t *right, size_t *asked,
+bool classifier_examine(const Context *context, Training *training, size_t *right, size_t *asked,
                         Error *error);

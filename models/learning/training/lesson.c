@@ -58,6 +58,12 @@ static double teach_tile(const Course *course, size_t first, Weights weights, co
     return loss;
 }
 
+static bool gives_up(Training *training) {
+    if (!training->descended && training->stop && atomic_load(training->stop))
+        training->given_up = true;
+    return training->given_up;
+}
+
 // A tile that did not fit may have added part of its gradient, so its shard starts again. On a
 // visit it has changed nothing after that point, and only it is repeated.
 static void teach_shard(void *job, size_t shard, size_t thread) {
@@ -73,7 +79,7 @@ static void teach_shard(void *job, size_t shard, size_t thread) {
                                 shard * learner->body->size * real_bytes(training->type)};
     Tape tape;
     bool has_room = desk->staging || refit_desk(desk, training, 0);
-    for (size_t first = start; has_room && first < course->count;) {
+    for (size_t first = start; has_room && first < course->count && !gives_up(training);) {
         if (first == start && learner)
             training->kernels->clear(weights.gradients, learner->body->size);
         const double loss = teach_tile(course, first, weights, desk, &tape);
@@ -132,6 +138,9 @@ static void descend_part(void *job, size_t part, size_t thread) {
 double training_descend(Training *training, Learner *learner, Schedule schedule, Teach *teach,
                         const void *argument) {
     const double loss = training_differentiate(training, learner, teach, argument);
+    if (training->given_up)
+        return loss;
+    training->descended = true;
     const size_t size = learner->body->size;
     const double done = (double)schedule.step + 1,
                  beta1 = value_get_number(training->recipe, "beta1"),

@@ -71,6 +71,7 @@ bool training_complete(const Context *context, Training *training, const Value *
                        Error *error) {
     Arena arena = {0};
     training->device = context->device;
+    training->stop = context->stop;
     training->recipe = value_shallow_copy(&arena, training->recipe);
     const bool ok = training->recipe ? train(context, &arena, training, target, error) &&
                                            hand_over(&arena, training, error)

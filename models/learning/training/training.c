@@ -134,9 +134,12 @@ bool training_advance(int threads, Training *training, Error *error) {
     const double start = omp_get_wtime();
     training_enter(training, threads);
     while (!training->lacks_room) {
+        const double loss = training->method->step(training);
+        if (training->given_up)
+            break;
         training->calls = 0;
-        training->loss_sums[training->step * training->bins / training->steps] +=
-            training->method->step(training);
+        training->descended = false;
+        training->loss_sums[training->step * training->bins / training->steps] += loss;
         if (++training->step >= training->steps || omp_get_wtime() - start >= ADVANCE_SECONDS)
             break;
     }

@@ -95,7 +95,8 @@ struct Training {
     size_t bins; // The steps fall in equal runs, and each run's losses are added up.
     double loss_sums[MOST_LOSS_BINS];
 
-    Device *device; // Optional, for f32. The caller sets it before the first step.
+    Device *device;          // Optional, for f32. The caller sets it before the first step.
+    const atomic_bool *stop; // Optional, likewise: it gives up the step in hand, if it can.
     Residence *residence;
     struct Mirrors *mirrors;
 
@@ -104,6 +105,9 @@ struct Training {
     Desk desks[MOST_SHARDS];
     uint32_t calls; // Of lesson.h in this step. Each has its own random numbers.
     atomic_bool lacks_room;
+    // Until its first descent, a step writes only what it would write again, so it can be given up.
+    bool descended;
+    atomic_bool given_up;
 };
 
 // Reads a section such as `train`, whose dotted name is `path`. The result is in `resolved`.
@@ -111,8 +115,8 @@ bool training_read(Scope *scope, const Value *section, const char *path,
                    const ScoreSetting *setting, Training *training, Value **resolved, Error *error);
 // At step 0. Adds the seed and the data's mark to the recipe. Follow it with `training_end`.
 bool training_start(Arena *arena, Training *training, Error *error);
-// Takes a fraction of a second's steps, or the rest. After a loss or weight that is not finite, it
-// fails and the state is of no use.
+// Takes a fraction of a second's steps, or the rest, and perhaps none once `stop` is set. After a
+// loss or weight that is not finite, it fails and the state is of no use.
 bool training_advance(int threads, Training *training, Error *error);
 // Lessons run between these two, which `training_advance` calls. The second reports a lack of room,
 // or a GPU's failure.

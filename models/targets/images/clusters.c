@@ -7,12 +7,17 @@
 enum { MOST_ROUNDS = 20, BLOCK = 256, CANDIDATES_A_CLUSTER = 64 };
 
 typedef struct {
+    const Context *context;
     const ImageSet *images;
     size_t dim, count;
     double *centres;
     float *block, *targets, *products; // Images and centres, less 128, and their products.
     double *sums, *sizes, *squares;
 } Clustering;
+
+static bool goes_on(const Clustering *c) {
+    return context_may_continue(c->context, &(Error){0});
+}
 
 // The starts come from a sample of the images.
 static bool choose_starts(Arena *arena, const Clustering *c, uint64_t seed) {
@@ -28,7 +33,7 @@ static bool choose_starts(Arena *arena, const Clustering *c, uint64_t seed) {
         candidates[i] = c->images->pixels + index * dim, gaps[i] = 1;
     }
     double total = (double)pool;
-    for (size_t k = 0; k < c->count; k++) {
+    for (size_t k = 0; k < c->count && goes_on(c); k++) {
         size_t chosen = 0;
         for (double left = random_uniform(&random) * total;
              chosen + 1 < pool && (left -= gaps[chosen]) > 0;)
@@ -86,7 +91,7 @@ static size_t improve(const Clustering *c, uint32_t *cluster) {
         c->squares[i / dim] += (double)c->targets[i] * c->targets[i];
     }
     size_t moved = 0;
-    for (size_t first = 0; first < all; first += BLOCK)
+    for (size_t first = 0; first < all && goes_on(c); first += BLOCK)
         moved += assign_block(c, first, all - first < BLOCK ? all - first : BLOCK, cluster);
     for (size_t i = 0; i < c->count * dim; i++)
         if (c->sizes[i / dim] > 0)
@@ -94,11 +99,12 @@ static size_t improve(const Clustering *c, uint32_t *cluster) {
     return moved;
 }
 
-bool images_cluster(const ImageSet *images, size_t count, uint64_t seed, uint32_t *cluster,
-                    double *centres) {
+bool images_cluster(const Context *context, const ImageSet *images, size_t count, uint64_t seed,
+                    uint32_t *cluster, double *centres, Error *error) {
     const size_t dim = image_size(images->shape);
     Arena arena = {0};
-    const Clustering c = {images,
+    const Clustering c = {context,
+                          images,
                           dim,
                           count,
                           centres,
@@ -113,5 +119,5 @@ bool images_cluster(const ImageSet *images, size_t count, uint64_t seed, uint32_
     for (int round = 0; ok && round < MOST_ROUNDS && improve(&c, cluster);)
         round++;
     arena_free(&arena);
-    return ok;
+    return ok ? context_may_continue(context, error) : NO_MEMORY(error);
 }

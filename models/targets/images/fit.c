@@ -21,6 +21,7 @@ struct Recipe {
     size_t dim, count, rank;
     uint64_t seed;
     bool (*fill)(Arena *scratch, const Recipe *recipe, LowRank *fit, Error *error);
+    Context context;
 };
 
 // Sums of 1,024 products of pixels less 128 are exact in f32.
@@ -33,6 +34,8 @@ static bool fill_gaussian(Arena *scratch, const Recipe *recipe, LowRank *fit, Er
     if (scratch->failed)
         return NO_MEMORY(error);
     for (size_t first = 0; first < count; first += most_rows) {
+        if (!context_may_continue(&recipe->context, error))
+            return false;
         const size_t rows = count - first < most_rows ? count - first : most_rows;
         for (size_t i = 0; i < rows; i++)
             for (size_t j = 0; j < dim; j++)
@@ -57,6 +60,7 @@ static bool fill_gaussian(Arena *scratch, const Recipe *recipe, LowRank *fit, Er
 
 // One cluster, and a basis that is turned towards its principal axes.
 typedef struct {
+    const Context *context;
     const ImageSet *images;
     size_t dim, width; // The basis has `width` rows.
     size_t *members, size;
@@ -68,7 +72,8 @@ typedef struct {
 static double apply_covariance(const Analysis *a) {
     const int dim = (int)a->dim, width = (int)a->width;
     double trace = 0;
-    for (size_t first = 0; first < a->size; first += BLOCK) {
+    for (size_t first = 0; first < a->size && context_may_continue(a->context, &(Error){0});
+         first += BLOCK) {
         const size_t rows = a->size - first < BLOCK ? a->size - first : BLOCK;
         for (size_t i = 0; i < rows; i++) {
             const uint8_t *restrict pixels = a->images->pixels + a->members[first + i] * a->dim;
@@ -99,6 +104,8 @@ static bool analyse(const Analysis *a, Random random, size_t rank, double *axes,
             LAPACKE_dorgqr(LAPACK_COL_MAJOR, dim, width, width, a->basis, dim, a->small) != 0)
             return false;
         trace = apply_covariance(a);
+        if (!context_may_continue(a->context, &(Error){0}))
+            return false;
     }
     cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, width, width, dim, 1, a->image, dim,
                 a->basis, dim, 0, a->small, width);
@@ -120,7 +127,8 @@ static bool fill_mixture(Arena *scratch, const Recipe *recipe, LowRank *fit, Err
                  width = rank + SPARE_AXES < dim ? rank + SPARE_AXES : dim;
     uint32_t *cluster = ARENA_NEW(scratch, uint32_t, all);
     double *centres = ARENA_NEW(scratch, double, recipe->count *dim);
-    Analysis a = {recipe->images,
+    Analysis a = {&recipe->context,
+                  recipe->images,
                   dim,
                   width,
                   ARENA_NEW(scratch, size_t, all),
@@ -130,9 +138,11 @@ static bool fill_mixture(Arena *scratch, const Recipe *recipe, LowRank *fit, Err
                   .image = ARENA_NEW(scratch, double, width *dim),
                   .small = ARENA_NEW(scratch, double, width *width),
                   .eigenvalues = ARENA_NEW(scratch, double, width)};
-    if (scratch->failed ||
-        !images_cluster(recipe->images, recipe->count, recipe->seed, cluster, centres))
+    if (scratch->failed)
         return NO_MEMORY(error);
+    if (!images_cluster(&recipe->context, recipe->images, recipe->count, recipe->seed, cluster,
+                        centres, error))
+        return false;
     fit->count = 0;
     for (size_t k = 0; k < recipe->count; k++) {
         a.size = 0, a.centre = centres + k * dim;
@@ -144,7 +154,8 @@ static bool fill_mixture(Arena *scratch, const Recipe *recipe, LowRank *fit, Err
         double *rows = fit->rows + fit->count * (rank + 1) * dim;
         if (!analyse(&a, random_start(recipe->seed, 1, k), rank, rows,
                      fit->variances + fit->count * (rank + 1)))
-            return CANNOT_COMPUTE(error, "out of memory, or a cluster's axes could not be found");
+            return context_may_continue(&recipe->context, error) &&
+                   CANNOT_COMPUTE(error, "out of memory, or a cluster's axes could not be found");
         for (size_t j = 0; j < dim; j++)
             rows[rank * dim + j] = pixel_value(a.centre[j]);
         fit->weights[fit->count++] = (double)a.size / (double)all;
@@ -175,7 +186,13 @@ static double number_or(const Value *section, const char *key, double fallback) 
 bool images_fit(Arena *arena, const ImageSet *images, const Value *section, LowRank *fit,
                 Error *error) {
     const size_t dim = image_size(images->shape);
-    Recipe recipe = {images, dim, 1, dim, 0, fill_gaussian};
+    Recipe recipe = {images,
+                     dim,
+                     1,
+                     dim,
+                     0,
+                     fill_gaussian,
+                     {.threads = 1, .stop = arena->commons ? arena->commons->stop : NULL}};
     if (dim <= 2)
         return BAD_INPUT(error, "a fit needs images of more than two coordinates; raise size");
     if (!section && dim > MOST_GAUSSIAN_DIM)

@@ -1,6 +1,7 @@
 // Gaussians and mixtures of them, fitted to a set of images.
 #pragma once
 
+#include "base/context.h"
 #include "base/formats/images/images.h"
 #include "base/values/keys.h"
 #include "models/targets/images/low_rank.h"
@@ -19,11 +20,11 @@ extern const Key MIXTURE_FIT_KEYS[];
 
 // `section` holds MIXTURE_FIT_KEYS, or is NULL for a Gaussian. The Gaussian has the images' own
 // mean and covariance, as one component of full rank. The fit is shared through the arena's
-// commons.
+// commons, which may also ask it to stop.
 bool images_fit(Arena *arena, const ImageSet *images, const Value *section, LowRank *fit,
                 Error *error);
 
 // k-means from a seed. `cluster` gets each image's, and `centres` are in steps of a pixel. A
-// cluster may be empty. False without memory.
-bool images_cluster(const ImageSet *images, size_t count, uint64_t seed, uint32_t *cluster,
-                    double *centres);
+// cluster may be empty.
+bool images_cluster(const Context *context, const ImageSet *images, size_t count, uint64_t seed,
+                    uint32_t *cluster, double *centres, Error *error);

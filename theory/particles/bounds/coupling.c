@@ -125,7 +125,7 @@ static bool ask_distances(const void *data, Flock flocks[2], double *rows) {
     flock_copy(coarse, REGISTER_X, fine, exact_prior ? REGISTER_X : REGISTER_NOISE);
     FLOCK_SET(coarse, REGISTER_X, {REGISTER_X, exact_prior ? 1 : sampler->prior.sigma});
     size_t done = 0;
-    for (size_t s = 0; s < sampler->program.count; s++) {
+    for (size_t s = 0; s < sampler->program.count && !flock_stopped(coarse); s++) {
         const Stage *stage = &sampler->program.stages[s];
         if (coupling->partner[s]) {
             advance(coupling, fine, &done, coupling->ends[coupling->partner[s] - 1]);

@@ -46,6 +46,7 @@ static bool poll_tile(void *data, size_t tile, void *room) {
         flock_begin(&flocks[i], &polling->species[i], poll->registers, next,
                     (NoiseKey){polling->subject->c->seed, tile * width, 2 * poll->stream + i,
                                polling->subject->index});
+    flocks[0].stop = flocks[1].stop = polling->subject->context->stop;
     double *rows = (double *)next;
     memset(rows, 0, poll->values * width * sizeof *rows);
     if (!poll->ask(poll->data, flocks, rows))

@@ -118,7 +118,7 @@ static void add_paths(const Walk *walk, Flock *flock, size_t count, double *log_
     FLOCK_SET(flock, walk->start, {X, 1});
     for (size_t path = 0; path < count; path++) {
         double log_weight[WIDEST_TILE] = {0};
-        for (size_t step = walk->sampler->steps; step-- > 0;) {
+        for (size_t step = walk->sampler->steps; step-- > 0 && !flock_stopped(flock);) {
             const int from = step + 1 < walk->sampler->steps ? walk->later : walk->start;
             FLOCK_SET(flock, walk->earlier, {from, 1});
             move_forward(walk, flock, step, log_weight);
@@ -139,7 +139,7 @@ static bool ask_paths(const void *data, Flock flocks[2], double *rows) {
     double log_ratios[2][WIDEST_TILE] = {0};
     flock_place(flock, walk->sampler->prior);
     add_log_density(flock, walk->sampler->prior, X, 1, log_ratios[1]);
-    for (size_t step = 0; step < walk->sampler->steps; step++) {
+    for (size_t step = 0; step < walk->sampler->steps && !flock_stopped(flock); step++) {
         step_to_mean(walk, flock, step);
         move_back(walk, flock, step, log_ratios[1]);
     }
@@ -169,7 +169,7 @@ static bool ask_steps(const void *data, Flock flocks[2], double *rows) {
     flock_place(flock, sampler_end(walk->sampler));
     FLOCK_SET(flock, walk->later, {X, 1});
     flock_log_density(flock, sampler_end(walk->sampler), X, at_s);
-    for (size_t step = walk->sampler->steps; step-- > 0;) {
+    for (size_t step = walk->sampler->steps; step-- > 0 && !flock_stopped(flock);) {
         const ProcessPoint *t = &walk->sampler->points[step];
         double under_q[WIDEST_TILE] = {0}, under_p[WIDEST_TILE] = {0};
         FLOCK_SET(flock, walk->earlier, {walk->later, 1});
@@ -299,7 +299,8 @@ static bool ask_score_errors(const void *data, Flock flocks[2], double *rows) {
     Flock *used = &flocks[0], *exact = &flocks[1];
     flock_place(exact, (Level){.alpha = 1});
     FLOCK_SET(exact, DATA, {X, 1});
-    for (const ProcessPoint *t = sampler->points; t < sampler->points + sampler->steps; t++) {
+    for (size_t step = 0; step < sampler->steps && !flock_stopped(used); step++) {
+        const ProcessPoint *t = &sampler->points[step];
         flock_draw_noise(exact);
         FLOCK_SET(exact, X, {DATA, t->level.alpha}, {NOISE, t->level.sigma});
         flock_copy(used, X, exact, X);

@@ -208,7 +208,7 @@ void flock_run_stage(Flock *flock, const Stage *stage) {
 }
 
 void flock_run(Flock *flock, const Program *program) {
-    for (size_t s = 0; s < program->count; s++) {
+    for (size_t s = 0; s < program->count && !flock_stopped(flock); s++) {
         if (program->stages[s].draws)
             flock_draw_noise(flock);
         flock_run_stage(flock, &program->stages[s]);

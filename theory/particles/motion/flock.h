@@ -46,8 +46,14 @@ typedef struct {
     size_t noises_left;
     uint32_t noises_draw;
     void *work;
-    double *doubles; // Two registers and a row, then the work array of a law.
+    double *doubles;         // Two registers and a row, then the work array of a law.
+    const atomic_bool *stop; // Optional: the context's.
 } Flock;
+
+// A loop over steps ends early once this holds. `tiles_run` then fails, so no result is used.
+static inline bool flock_stopped(const Flock *flock) {
+    return flock->stop && atomic_load(flock->stop);
+}
 
 // The bytes that a flock with this many registers needs.
 size_t flock_room(const Species *species, int registers);

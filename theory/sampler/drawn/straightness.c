@@ -16,7 +16,7 @@ static bool follow(const void *data, Flock flocks[2], double *row) {
     Flock *flock = flocks;
     flock_place(flock, sampler->prior);
     FLOCK_SET(flock, start, {REGISTER_X, 1});
-    for (size_t k = 0; k < sampler->steps; k++) {
+    for (size_t k = 0; k < sampler->steps && !flock_stopped(flock); k++) {
         const Program step = sampler_step(sampler, k);
         const double h = sampler->points[k].level.t - sampler->points[k + 1].level.t;
         FLOCK_SET(flock, move, {REGISTER_X, 1});

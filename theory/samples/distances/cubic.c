@@ -40,6 +40,8 @@ bool cubic_mmd(const SetPair *pair, Estimate *estimate, Error *error) {
         const Points x = points_part(small, i, few);
         sum += mean_kernel(x, x, true, products);
         for (size_t j = 0; j < each; j++) {
+            if (!context_may_continue(pair->context, error))
+                return false;
             const Points y = points_part(large, i * each + j, few * each);
             sum += (mean_kernel(y, y, true, products) - 2 * mean_kernel(x, y, false, products)) /
                    (double)each;

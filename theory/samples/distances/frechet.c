@@ -16,7 +16,8 @@ static void standardise(Points rows, const double *mean, double scale, double *o
 }
 
 // The centred points themselves if they are few, or else a pivoted Cholesky factor.
-static Points covariance_factor(Arena *arena, Points points, const double *mean) {
+static Points covariance_factor(const SetPair *pair, Points points, const double *mean) {
+    Arena *arena = pair->scratch;
     const size_t dim = points.dim, rows = points.count < dim ? points.count : dim;
     const double scale = points.count > 1 ? 1 / sqrt((double)points.count - 1) : 0;
     double *factor = ARENA_NEW(arena, double, rows *dim);
@@ -30,6 +31,8 @@ static Points covariance_factor(Arena *arena, Points points, const double *mean)
     if (arena->failed)
         return (Points){0};
     for (size_t first = 0; first < points.count; first += CHUNK_ROWS) {
+        if (!context_may_continue(pair->context, &(Error){0}))
+            return (Points){0};
         const Points part = points_slice(points, first, CHUNK_ROWS);
         standardise(part, mean, scale, chunk);
         cblas_dsyrk(CblasColMajor, CblasLower, CblasNoTrans, d, (int)part.count, 1, chunk, d, 1,
@@ -56,8 +59,10 @@ bool frechet_distance(const SetPair *pair, Estimate *estimate, Error *error) {
     const double *other_mean = points_mean(arena, pair->reference);
     if (!mean || !other_mean)
         return NO_MEMORY(error);
-    const Points f = covariance_factor(arena, pair->samples, mean);
-    const Points g = covariance_factor(arena, pair->reference, other_mean);
+    const Points f = covariance_factor(pair, pair->samples, mean);
+    const Points g = covariance_factor(pair, pair->reference, other_mean);
+    if (!context_may_continue(pair->context, error))
+        return false;
     double *product = ARENA_NEW(arena, double, f.count *g.count);
     double *singular = ARENA_NEW(arena, double, f.count);
     if (arena->failed)
@@ -65,6 +70,8 @@ bool frechet_distance(const SetPair *pair, Estimate *estimate, Error *error) {
     const int rows = (int)f.count, columns = (int)g.count, dim = (int)f.dim;
     cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, rows, columns, dim, 1, f.data, dim, g.data,
                 dim, 0, product, rows);
+    if (!context_may_continue(pair->context, error))
+        return false;
     if (LAPACKE_dgesdd(LAPACK_COL_MAJOR, 'N', rows, columns, product, rows, singular, NULL, 1, NULL,
                        1) != 0)
         return CANNOT_COMPUTE(error, "the singular values of the covariances did not converge");

@@ -52,9 +52,11 @@ bool squared_mmd(const SetPair *pair, Estimate *estimate, Error *error) {
         return NO_MEMORY(error);
 #pragma omp parallel for schedule(dynamic) num_threads(pair->context->threads)
     for (size_t b = 0; b < blocks; b++)
-        estimates[b] = block_estimate(points_part(x, b, blocks), points_part(y, b, blocks), rate);
+        if (context_may_continue(pair->context, &(Error){0}))
+            estimates[b] =
+                block_estimate(points_part(x, b, blocks), points_part(y, b, blocks), rate);
     for (size_t b = 0; b < blocks; b++)
         sum += estimates[b];
     *estimate = (Estimate){sum / (double)blocks};
-    return !isnan(sum) || NO_MEMORY(error);
+    return isnan(sum) ? NO_MEMORY(error) : context_may_continue(pair->context, error);
 }

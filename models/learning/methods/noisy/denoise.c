@@ -65,8 +65,8 @@ bool noisy_denoise_rows(const Context *context, Training *training, const Denois
     const size_t dim = training->data.dim, count = training->target->image.width ? 64 : 1024;
     const Pool batch = training_new_pool(&arena, count, dim);
     double *rows = ARENA_NEW(&arena, double, count *dim);
-    training->calls = 0;
     training->device = context->device;
+    training->stop = context->stop;
     training_enter(training, context->threads);
     bool ok = arena.failed ? NO_MEMORY(error)
                            : hand_over(context, training, request, batch, rows, moved, error);
