@@ -17,6 +17,7 @@ enum {
     ADDED_ARCS = 4, // For each source, in each round.
     SCATTERED_PROBES = 32,
     MARGIN_GROWTH = 6,
+    PIVOTS_AT_ONCE = 8192,
     PIVOTS_PER_POINT = 5000 // The hardest sets tried took about 100.
 };
 static const double PROOF_TOLERANCE = 1e-9;
@@ -222,8 +223,26 @@ static void raise_tolls(Simplex *simplex, double *tolls, double margin) {
     simplex_set_tolls(simplex, tolls);
 }
 
-// Solves one scale, starting from the sinks' duals. A coarse scale may stop short of the optimum.
-static bool solve_scale(Solver *solver, Scale *scale, bool cold, bool coarse) {
+// A few pivots at a time, so that Ctrl-C is heard.
+static bool optimise(Solver *solver, Scale *scale) {
+    while (solver->pivots_left > 0) {
+        const size_t allowed =
+            solver->pivots_left < PIVOTS_AT_ONCE ? solver->pivots_left : PIVOTS_AT_ONCE;
+        size_t left = allowed;
+        const bool done = simplex_optimise(&scale->simplex, scale->arcs, scale->arc_count, &left);
+        solver->pivots_left -= allowed - left;
+        if (done)
+            return true;
+        if (!context_may_continue(solver->context, solver->error))
+            return false;
+    }
+    return CANNOT_COMPUTE(solver->error, "the transport solver reached its limit of pivots before "
+                                         "the optimum; compare fewer points");
+}
+
+// Solves one scale, starting from the sinks' duals. A coarse scale is solved in full too: its last
+// few arcs may be those that cross a gap, and would cost the next scale many rounds.
+static bool solve_scale(Solver *solver, Scale *scale, bool cold) {
     const size_t n = scale->sources.tree.points.count, m = scale->sinks.tree.points.count;
     int64_t *masses = ARENA_NEW(solver->arena, int64_t, n + m);
     double *tolls = ARENA_NEW(solver->arena, double, n + m), margin = 0;
@@ -241,14 +260,13 @@ static bool solve_scale(Solver *solver, Scale *scale, bool cold, bool coarse) {
     if (margin == 0)
         margin = cost_between(solver, scale, 0, m - 1) + cost_between(solver, scale, n - 1, 0);
     size_t added = 0;
-    for (bool pays = true; pays || added > (coarse ? n / 10 : 0);) {
+    for (bool pays = true; pays || added > 0;) {
         if (pays) {
             margin = fmax(MARGIN_GROWTH * margin, DBL_MIN);
             raise_tolls(simplex, tolls, margin);
         }
-        if (!simplex_optimise(simplex, scale->arcs, scale->arc_count, &solver->pivots_left))
-            return CANNOT_COMPUTE(solver->error, "the transport solver reached its limit of pivots "
-                                                 "before the optimum; compare fewer points");
+        if (!optimise(solver, scale))
+            return false;
         simplex_set_tolls(simplex, tolls);
         read_duals(scale);
         if (!add_missing_arcs(solver, scale, &added))
@@ -267,7 +285,7 @@ static bool warm_start(Solver *solver, Scale *scale) {
     Nearest unused;
     return merged_side(solver, &scale->sources, TREE_GROUP, &coarse.sources) &&
            merged_side(solver, &scale->sinks, m > n / 2 ? TREE_GROUP : 1, &coarse.sinks) &&
-           warm_start(solver, &coarse) && solve_scale(solver, &coarse, false, true) &&
+           warm_start(solver, &coarse) && solve_scale(solver, &coarse, false) &&
            fit_duals(solver, &scale->sinks, &coarse.sources, 1, &unused);
 }
 
@@ -298,7 +316,7 @@ static bool solve(Solver *solver, Points a, Points b, double *cost) {
     const bool swap = first.tree.points.count < second.tree.points.count;
     const double total_mass = (double)a.count * (double)b.count;
     Scale scale = {.sources = swap ? second : first, .sinks = swap ? first : second};
-    if (!warm_start(solver, &scale) || !solve_scale(solver, &scale, false, false))
+    if (!warm_start(solver, &scale) || !solve_scale(solver, &scale, false))
         return false;
     if (prove_optimal(&scale, total_mass, cost))
         return true;
@@ -306,7 +324,7 @@ static bool solve(Solver *solver, Points a, Points b, double *cost) {
     scale = (Scale){.sources = scale.sources, .sinks = scale.sinks};
     for (size_t j = 0; j < scale.sinks.tree.points.count; j++)
         scale.sinks.duals[j] = 0;
-    return solve_scale(solver, &scale, true, false) &&
+    return solve_scale(solver, &scale, true) &&
            (prove_optimal(&scale, total_mass, cost) ||
             CANNOT_COMPUTE(solver->error, "the points' distances span too many orders of magnitude "
                                           "to prove a transport plan optimal"));
