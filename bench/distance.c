@@ -1,7 +1,9 @@
 // distance NAME SAMPLES REFERENCE THREADS: times one estimate on sets that are already in memory.
-#include "theory/samples/comparison.h"
+#include "theory/samples/distances/catalogue.h"
+#include "theory/samples/sample_file.h"
 
 #include <cblas.h>
+#include <math.h>
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,9 +17,10 @@ static bool time_distance(Arena *arena, char **words, Error *error) {
     const Context context = {.threads = (int)strtol(words[4], NULL, 10)};
     const DistanceSettings settings = {.slices = 256, .neighbours = 5};
     SetPair pair = {.context = &context, .settings = &settings};
-    if (!samples_read_file(arena, words[2], &pair.samples, error) ||
-        !samples_read_file(arena, words[3], &pair.reference, error))
-        return false;
+    for (int side = 0; side < 2; side++)
+        if (!samples_read(arena, &(Value){VALUE_PATH, .text = words[2 + side]},
+                          side ? &pair.reference : &pair.samples, &(ImageShape){0}, error))
+            return false;
     Estimate estimate;
     double seconds = INFINITY;
     for (int repeat = 0; repeat < REPEATS; repeat++) {

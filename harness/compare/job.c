@@ -189,7 +189,7 @@ static Value source_of(const CompareJob *job, const char *operand) {
 static bool read_points(Arena *arena, CompareJob *job, const Value *source, Points *points,
                         Error *error) {
     ImageShape own;
-    if (!samples_read_shaped(arena, source, points, &own, error))
+    if (!samples_read(arena, source, points, &own, error))
         return false;
     job->image = own.channels ? own : job->image;
     return samples_match_images(arena, source, job->image, points, error) &&
@@ -214,7 +214,7 @@ bool compare_prepare(Arena *arena, const char *samples, const char *reference, c
     Value *rest = value_new(arena, VALUE_MAP);
     if (!merge_options(arena, options, overrides, has_case, job, rest, error) ||
         !read_settings(job, error) ||
-        !samples_read_shaped(arena, &first, &job->samples, &job->image, error))
+        !samples_read(arena, &first, &job->samples, &job->image, error))
         return false;
     const Value *against = value_get(job->options, "against");
     if (against && !has_case)

@@ -3,6 +3,7 @@
 
 #include "theory/features/encoder.h"
 #include "theory/samples/comparison.h"
+#include "theory/samples/sample_file.h"
 
 extern const Key COMPARE_KEYS[];
 

@@ -85,12 +85,6 @@ def test_measure_reads_the_file_in_place_of_the_sampler(diffbound):
         assert record["metrics"][name]["value"] == pytest.approx(value, rel=0.2), name
         assert holds(record["metrics"][name], value), name
     assert record["metrics"]["early_w2"]["kind"] == "exact"
-    assert (
-        "sampler.samples"
-        in diffbound.json("measure", diffbound.write("c.yaml", CASE), "metrics=[mmd]")[
-            "unavailable"
-        ]["mmd"]
-    )
 
 
 @pytest.mark.parametrize(
@@ -159,3 +153,12 @@ def test_a_rewritten_file_is_measured_again(diffbound):
     claim = {"metric": "w2", "bound": 1, "constant": 1}
     assert verdicts(diffbound, lambda k: noised(500), [claim]) == ["holds"]
     assert verdicts(diffbound, lambda k: noised(500, shift=3), [claim]) == ["violated"]
+
+
+def test_without_a_file_the_sampler_is_drawn_from(diffbound, gaussian, euler_w2):
+    """Between centred Gaussians on a line, both distances are W2."""
+    diffbound.write("own.json", gaussian | {"metrics": ["sliced_w2", "frechet", "mode_tv"]})
+    found = diffbound.json("measure", "own.json", "sampler.steps=1", "particles=4000")
+    for name in ("sliced_w2", "frechet"):
+        assert 0 < found["metrics"][name]["low"] < euler_w2(1) < found["metrics"][name]["high"]
+    assert "several components" in found["unavailable"]["mode_tv"]

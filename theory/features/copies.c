@@ -2,12 +2,13 @@
 // rest.
 #include "models/targets/images/atoms.h"
 #include "theory/features/features.h"
-#include "theory/samples/modes.h"
+#include "theory/samples/uncertainty.h"
 
 #include <omp.h>
 
 enum { MOST_HELD_OUT = 1024, HELD_OUT_PART = 10 };
 
+// A copy is this many times nearer to one image than to any other.
 #define NEARER 3
 
 // Without `rows.data`, the points are the images that follow the atoms.

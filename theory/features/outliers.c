@@ -3,7 +3,7 @@
 // (q - f) / (t - f).
 #include "theory/features/features.h"
 #include "theory/samples/geometry/tree.h"
-#include "theory/samples/modes.h"
+#include "theory/samples/uncertainty.h"
 
 enum { VOTES = 5, VOTERS = 1024, EXAMPLES = 3 * VOTERS, LEAST_EXAMPLES = 16 };
 enum { STREAM_EXAMPLES = 0x5C01 };

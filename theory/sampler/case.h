@@ -23,10 +23,6 @@ enum {
     METRIC_PATH_KL = PAIR_COUNT * DISTANCE_COUNT,
     METRIC_SCORE_ERROR,
     METRIC_MAP_SLOPE,
-    METRIC_SLICED_W2, // These four need `sampler.samples`.
-    METRIC_MMD,
-    METRIC_FRECHET,
-    METRIC_MODE_TV,
     METRIC_DRAWN, // The first of those in drawn/table.h.
     METRIC_COUNT = METRIC_DRAWN + DRAWN_COUNT
 };

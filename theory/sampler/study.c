@@ -28,10 +28,6 @@ const Term SAMPLER_METRICS[] = {
     {"score_error", "the squared L2(q_t) error of the score, summed over steps with weight h g^2"},
     {"map_slope",
      "the largest slope of an ODE sampler's map from prior to output, over the prior's bulk"},
-    {"sliced_w2", "the sliced W2 between sampler.samples and q_delta"},
-    {"mmd", "the MMD between sampler.samples and q_delta, with a Gaussian kernel"},
-    {"frechet", "the Frechet distance, not squared, between sampler.samples and q_delta"},
-    {"mode_tv", "total variation between the mode weights of sampler.samples and of q_delta"},
     DRAWN_METRICS(DRAWN_TERM){0}};
 
 static const char *const ENGINE_NAMES[] = {"auto", "gaussian", "grid", "flow", "particles", NULL};

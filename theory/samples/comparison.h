@@ -2,7 +2,6 @@
 // behind them, and with its noise floor: what a perfect sampler would score at the same size.
 #pragma once
 
-#include "base/arrays/image_shape.h"
 #include "theory/samples/distances/catalogue.h"
 #include "theory/study.h"
 
@@ -51,18 +50,3 @@ typedef struct {
 bool compare_samples(const Context *context, Arena *arena, Points samples,
                      const Reference *reference, const ComparisonRequest *request,
                      SampleComparison *comparison, Error *error);
-
-// Reads one sample from each row, or from each index of the first axis.
-bool samples_read_file(Arena *arena, const char *path, Points *samples, Error *error);
-// The same from a value, which may carry a loan.
-bool samples_read(Arena *arena, const Value *source, Points *samples, Error *error);
-// The same; `image` gets the shape if the source is in a format of images, and else zeros.
-bool samples_read_shaped(Arena *arena, const Value *source, Points *samples, ImageShape *image,
-                         Error *error);
-// Brings samples that came from an array into line with images of this shape, if it is not zeros:
-// 8-bit pixels go to [-1, 1], and channels that come first go innermost.
-bool samples_match_images(Arena *arena, const Value *source, ImageShape image, Points *samples,
-                          Error *error);
-// Bad input, with a remedy, unless the samples read from `path` have the dimension of `other`.
-bool samples_check_dimension(const char *path, Points samples, const char *other, size_t dim,
-                             Error *error);

@@ -1,16 +1,10 @@
 #include "theory/samples/modes.h"
 
+#include "theory/samples/uncertainty.h"
+
 #include <gsl/gsl_cdf.h>
 
 enum { DRAWN_COORDINATES = 2000000 };
-
-Interval share_interval(double share, double count, double z) {
-    const double pull = z * z / count;
-    const double centre = (share + pull / 2) / (1 + pull);
-    const double radius = sqrt(pull * share * (1 - share) + pull * pull / 4) / (1 + pull);
-    return (Interval){share, fmax(fmin(centre - radius, share), 0),
-                      fmin(fmax(centre + radius, share), 1)};
-}
 
 // The likelihood-ratio statistic for "the same share in both sets".
 static double deviance(double share, double count, double pooled) {
@@ -44,12 +38,11 @@ bool mode_weights(const Context *context, Arena *arena, const Reference *referen
         !mode_shares(context, arena, modes, others, expected, error))
         return false;
     const double n = (double)samples.count, m = (double)others.count;
-    const double z = gsl_cdf_ugaussian_Qinv(FALSE_ALARM / 2 / (double)modes.count),
-                 usual = gsl_cdf_ugaussian_Qinv(0.025);
+    const double z = gsl_cdf_ugaussian_Qinv(FALSE_ALARM / 2 / (double)modes.count);
     for (size_t i = 0; i < modes.count; i++) {
         const double pooled = (n * found[i] + m * expected[i]) / (n + m);
         made[i] =
-            (ModeWeight){share_interval(found[i], n, usual), share_interval(expected[i], m, usual),
+            (ModeWeight){share_interval(found[i], n, Z_95), share_interval(expected[i], m, Z_95),
                          deviance(found[i], n, pooled) + deviance(expected[i], m, pooled) > z * z};
     }
     *weights = made;

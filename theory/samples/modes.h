@@ -8,11 +8,6 @@ typedef struct {
     bool differs;             // Chance does this to any of the modes once in 1,000.
 } ModeWeight;
 
-#define Z_95 1.959963984540054
-
-// Wilson's interval for a share of `count` points, at `z` standard errors.
-Interval share_interval(double share, double count, double z);
-
 // One for each of the reference's modes, after a comparison that included mode_tv.
 bool mode_weights(const Context *context, Arena *arena, const Reference *reference,
                   const SampleComparison *comparison, const ModeWeight **weights, Error *error);

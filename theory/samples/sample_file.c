@@ -1,15 +1,14 @@
+#include "theory/samples/sample_file.h"
+
 #include "base/arrays/loan.h"
 #include "base/formats/images/images.h"
 #include "base/formats/npy.h"
-#include "theory/samples/comparison.h"
+
+#include <math.h>
 
 // Squared distances, and their sums, must stay within the range of a double.
 static const double LARGEST_COORDINATE = 1e100;
 static const size_t MOST_SAMPLES = (size_t)1 << 29;
-
-bool samples_read_file(Arena *arena, const char *path, Points *samples, Error *error) {
-    return samples_read(arena, &(Value){VALUE_PATH, .text = path}, samples, error);
-}
 
 static bool read_images(Arena *arena, const char *path, Points *samples, ImageShape *image,
                         Error *error) {
@@ -51,12 +50,8 @@ bool samples_match_images(Arena *arena, const Value *source, ImageShape image, P
     return true;
 }
 
-bool samples_read(Arena *arena, const Value *source, Points *samples, Error *error) {
-    return samples_read_shaped(arena, source, samples, &(ImageShape){0}, error);
-}
-
-bool samples_read_shaped(Arena *arena, const Value *source, Points *samples, ImageShape *image,
-                         Error *error) {
+bool samples_read(Arena *arena, const Value *source, Points *samples, ImageShape *image,
+                  Error *error) {
     const char *path = source->text;
     *image = (ImageShape){0};
     if (!source->loan && images_are_meant(path))

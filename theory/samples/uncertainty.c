@@ -1,13 +1,19 @@
 #include "theory/samples/uncertainty.h"
 
-#include "theory/samples/modes.h"
-
 #include <gsl/gsl_cdf.h>
 #include <gsl/gsl_statistics_double.h>
 
 static const double TAIL = 0.025;
 static const double ROUNDING = 1e-9;
 static const double LONGEST_TAIL = 1.6;
+
+Interval share_interval(double share, double count, double z) {
+    const double pull = z * z / count;
+    const double centre = (share + pull / 2) / (1 + pull);
+    const double radius = sqrt(pull * share * (1 - share) + pull * pull / 4) / (1 + pull);
+    return (Interval){share, fmax(fmin(centre - radius, share), 0),
+                      fmin(fmax(centre + radius, share), 1)};
+}
 
 double distance_from_estimate(const DistanceKind *kind, double estimate) {
     return fmin(kind->squared && !kind->of_features ? sqrt(fmax(estimate, 0)) : fmax(estimate, 0),

@@ -1,4 +1,5 @@
-// From an estimate and its repeats to an interval and a noise floor.
+// Intervals: for a share that was counted, and for an estimate from its repeats, with a noise
+// floor.
 #pragma once
 
 #include "theory/samples/comparison.h"
@@ -19,6 +20,11 @@ typedef struct {
     double shortfall;
     double *shrunk; // With a shortfall above 1: the same on sets SHRINK times smaller again.
 } Evidence;
+
+#define Z_95 1.959963984540054
+
+// Wilson's interval for a share of `count` points, at `z` standard errors.
+Interval share_interval(double share, double count, double z);
 
 // The distance that an estimate stands for, within the distance's range.
 double distance_from_estimate(const DistanceKind *kind, double estimate);

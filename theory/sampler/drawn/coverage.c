@@ -2,7 +2,7 @@
 // piece. A point counts for its nearest mode if it is within that mode's reach.
 #include "theory/sampler/drawn/drawn.h"
 #include "theory/samples/geometry/tree.h"
-#include "theory/samples/modes.h"
+#include "theory/samples/uncertainty.h"
 
 #include <gsl/gsl_cdf.h>
 
@@ -173,7 +173,7 @@ bool measure_stray_share(Drawn *drawn, const char *argument, Metric *metric, Err
     if (!tally_modes(drawn, metric, error))
         return false;
     const double count = (double)drawn->points.count;
-    metric->interval = share_interval(drawn->modes->found[drawn->modes->count] / count, count,
-                                      gsl_cdf_ugaussian_Qinv(0.025));
+    metric->interval =
+        share_interval(drawn->modes->found[drawn->modes->count] / count, count, Z_95);
     return true;
 }

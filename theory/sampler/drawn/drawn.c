@@ -7,11 +7,20 @@
 // The points are kept, and a comparison copies them a few times.
 #define MOST_COORDINATES 5e7
 
-static bool measure_clean_distance(Drawn *drawn, const char *name, Metric *metric, Error *error) {
+static bool measure_against(const Drawn *drawn, const Target *target, Level level, const char *name,
+                            Metric *metric, Error *error) {
     const DistanceKind *kind = distance_named(name);
-    const TargetSamples pair = {
-        drawn->points, drawn->c->target.clean, {.alpha = 1}, drawn->c->seed};
+    const TargetSamples pair = {drawn->points, target, level, drawn->c->seed};
     return samples_against_target(drawn->context, drawn->arena, &pair, &kind, 1, metric, error);
+}
+
+static bool measure_noised_distance(Drawn *drawn, const char *name, Metric *metric, Error *error) {
+    const SamplerCase *c = drawn->c;
+    return measure_against(drawn, &c->target, sampler_end(&c->sampler), name, metric, error);
+}
+
+static bool measure_clean_distance(Drawn *drawn, const char *name, Metric *metric, Error *error) {
+    return measure_against(drawn, drawn->c->target.clean, (Level){.alpha = 1}, name, metric, error);
 }
 
 #define DRAWN_ROW(name, measure, argument, help) {measure, argument},

@@ -38,7 +38,8 @@ bool measure_straightness(Drawn *drawn, const char *argument, Metric *metric, Er
     *metric = (Metric){
         .kind = ESTIMATE_STATISTICAL,
         .unavailable =
-            c->samples.count                      ? "a file of samples has no paths"
+            score_is_random(&c->score)            ? "a generator's steps are random"
+            : c->samples.count                    ? "a file of samples has no paths"
             : plan_is_random(&c->sampler.program) ? "it needs a sampler without noise"
             : c->sampler.steps == 1               ? "one step is always straight; take more"
             : c->target.dim > MOST_DIMENSIONS || registers > MOST_REGISTERS

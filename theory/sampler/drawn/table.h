@@ -3,6 +3,14 @@
 #pragma once
 
 #define DRAWN_METRICS(ROW)                                                                         \
+    ROW(sliced_w2, measure_noised_distance, "sliced_w2",                                           \
+        "the sliced W2 between the output and q_delta, from samples")                              \
+    ROW(mmd, measure_noised_distance, "mmd",                                                       \
+        "the MMD between the output and q_delta, with a Gaussian kernel")                          \
+    ROW(frechet, measure_noised_distance, "frechet",                                               \
+        "the Frechet distance, not squared, between the output and q_delta, from samples")         \
+    ROW(mode_tv, measure_noised_distance, "mode_tv",                                               \
+        "total variation between the mode weights of the output and of q_delta")                   \
     ROW(outlier_share, measure_outlier_share, NULL,                                                \
         "the share of the output that comes from target.outliers; on images an encoder counts")    \
     ROW(clean_sliced_w2, measure_clean_distance, "sliced_w2",                                      \

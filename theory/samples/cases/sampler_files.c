@@ -2,6 +2,7 @@
 
 #include "base/files/file.h"
 #include "theory/samples/cases/target_reference.h"
+#include "theory/samples/sample_file.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -86,7 +87,7 @@ bool sampler_file_read(Scope *scope, Value *resolved, SamplerCase *c, Error *err
         return NO_MEMORY(error);
     file->kind = VALUE_PATH;
     file->text = path;
-    if (!samples_read(arena, file, &c->samples, error) ||
+    if (!samples_read(arena, file, &c->samples, &(ImageShape){0}, error) ||
         !samples_match_images(arena, file, c->target.image, &c->samples, error) ||
         !samples_check_dimension(path, c->samples, "the target", c->target.dim, error)) {
         if (error->status == STATUS_BAD_INPUT)
@@ -98,25 +99,18 @@ bool sampler_file_read(Scope *scope, Value *resolved, SamplerCase *c, Error *err
     return true;
 }
 
-// A metric of the output against q_delta has the name of its distance.
-static const DistanceKind *kind_of(int metric, Pair pair) {
-    const int distance = metric - metric_of(pair, 0);
-    if (distance >= 0 && distance < DISTANCE_COUNT)
-        return distance_named(SAMPLER_METRICS[distance].name);
-    return pair == PAIR_OUTPUT && metric >= METRIC_SLICED_W2 && metric <= METRIC_MODE_TV
-               ? distance_named(SAMPLER_METRICS[metric].name)
-               : NULL;
-}
-
 static bool measure_pair(const Context *context, Arena *arena, const SamplerCase *c, Pair pair,
                          Findings *findings, Error *error) {
-    const DistanceKind *kinds[SAMPLE_DISTANCE_COUNT];
-    int numbers[SAMPLE_DISTANCE_COUNT];
-    Metric found[SAMPLE_DISTANCE_COUNT];
+    const DistanceKind *kinds[DISTANCE_COUNT];
+    int numbers[DISTANCE_COUNT];
+    Metric found[DISTANCE_COUNT];
     size_t count = 0;
-    for (int metric = 0; metric < METRIC_COUNT; metric++)
-        if (findings->wanted[metric] && kind_of(metric, pair))
-            kinds[count] = kind_of(metric, pair), numbers[count++] = metric;
+    // The first metrics, those of the output against q_delta, have the names of their distances.
+    for (Distance d = 0; d < DISTANCE_COUNT; d++)
+        if (findings->wanted[metric_of(pair, d)]) {
+            kinds[count] = distance_named(SAMPLER_METRICS[d].name);
+            numbers[count++] = metric_of(pair, d);
+        }
     const Level level = pair == PAIR_OUTPUT ? sampler_end(&c->sampler) : (Level){.alpha = 1};
     const TargetSamples sides = {c->samples, &c->target, level, c->seed};
     if (count && !samples_against_target(context, arena, &sides, kinds, count, found, error))
@@ -128,24 +122,17 @@ static bool measure_pair(const Context *context, Arena *arena, const SamplerCase
     return true;
 }
 
-static void give_up(Findings *findings, int first, int last, const char *reason) {
-    for (int metric = first; metric <= last; metric++) {
-        findings->wanted[metric] = false;
-        findings->of[metric].unavailable = reason;
-    }
-}
-
 bool sampler_file_measure(const Context *context, Arena *arena, const SamplerCase *c,
                           Findings *findings, Error *error) {
-    if (!c->samples.count) {
-        give_up(findings, METRIC_SLICED_W2, METRIC_MODE_TV,
-                "it is measured on a file of samples; set sampler.samples");
+    if (!c->samples.count)
         return true;
-    }
-    give_up(findings, METRIC_PATH_KL, METRIC_MAP_SLOPE,
+    for (int metric = METRIC_PATH_KL; metric <= METRIC_MAP_SLOPE; metric++) {
+        findings->wanted[metric] = false;
+        findings->of[metric].unavailable =
             score_is_random(&c->score)
                 ? "a generator's answer is random, so only its output is measured"
-                : "a file of samples shows only the sampler's output, not its steps");
+                : "a file of samples shows only the sampler's output, not its steps";
+    }
     return measure_pair(context, arena, c, PAIR_OUTPUT, findings, error) &&
            measure_pair(context, arena, c, PAIR_DATA, findings, error);
 }

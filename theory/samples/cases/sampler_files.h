@@ -7,7 +7,7 @@
 // if the key is absent.
 bool sampler_file_read(Scope *scope, Value *resolved, SamplerCase *c, Error *error);
 
-// Settles, or gives up on, each wanted metric that depends on the sampler. Without a file it gives
-// up on those that only samples can measure.
+// Settles, or gives up on, each wanted metric for which an engine would follow the sampler. Does
+// nothing without a file.
 bool sampler_file_measure(const Context *context, Arena *arena, const SamplerCase *c,
                           Findings *findings, Error *error);
