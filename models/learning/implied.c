@@ -5,14 +5,9 @@
 #include "models/learning/network_score.h"
 #include "models/learning/training/checkpoint.h"
 
-static const Value *stated(const Value *map, const char *key) {
-    const Value *value = value_get(map, key);
-    return value_is(value, VALUE_NULL) ? NULL : value;
-}
-
 // A section of another kind takes nothing.
 static const Value *completed(Arena *arena, const Value *given, const Value *implied) {
-    const Value *kind = value_is(given, VALUE_TEXT) ? given : stated(given, "kind");
+    const Value *kind = value_is(given, VALUE_TEXT) ? given : key_stated(given, "kind");
     const char *implied_kind = value_get_text(implied, "kind");
     if (!given ||
         (value_is(given, VALUE_TEXT) && implied_kind && names_match(implied_kind, given->text)))
@@ -22,7 +17,7 @@ static const Value *completed(Arena *arena, const Value *given, const Value *imp
         return given;
     Value *section = value_shallow_copy(arena, given);
     for (size_t i = 0; i < implied->count; i++)
-        if (!stated(given, implied->items[i].key))
+        if (!key_stated(given, implied->items[i].key))
             value_put(arena, section, implied->items[i].key, value_at(implied, i));
     return section;
 }
@@ -33,7 +28,7 @@ static bool imply(Arena *arena, const Value *implied, const Value **written, Err
         const Value *section = value_get(implied, sections[i]);
         if (value_is(section, VALUE_MAP) &&
             !value_with_path(arena, *written, sections[i],
-                             completed(arena, stated(*written, sections[i]), section), written,
+                             completed(arena, key_stated(*written, sections[i]), section), written,
                              error))
             return false;
     }
@@ -44,7 +39,7 @@ bool training_imply(Arena *arena, const Value *section, const Value **written, E
     const Kind *kind = NULL;
     const Value *implied = NULL;
     Error reported_when_read;
-    if (!family_find(&METHODS, stated(section, "method"), "", &kind, &reported_when_read) ||
+    if (!family_find(&METHODS, key_stated(section, "method"), "", &kind, &reported_when_read) ||
         !((const Method *)kind)->usual_case)
         return true;
     return yaml_read_text(arena, ((const Method *)kind)->usual_case, NULL, &implied, error) &&
@@ -52,7 +47,7 @@ bool training_imply(Arena *arena, const Value *section, const Value **written, E
 }
 
 bool network_imply(Arena *arena, const Value **written, Error *error) {
-    const Value *score = value_get(*written, "score"), *path = stated(score, "path"),
+    const Value *score = value_get(*written, "score"), *path = key_stated(score, "path"),
                 *recipe = NULL;
     const char *kind = value_get_text(score, "kind");
     if (!kind || !names_match(NETWORK_SCORE.kind.name, kind))

@@ -159,7 +159,7 @@ static size_t chunk_size(const Network *network) {
     return network->body.kind->single_precision ? COLUMN_QUANTUM : CHUNK;
 }
 
-static void begin(Tape *tape, const Network *network, void *room, size_t capacity) {
+void network_begin_tape(Tape *tape, const Network *network, void *room, size_t capacity) {
     const RealType type = network_type(network);
     tape_begin(tape, layer_kernels_for(isa_widest(), type == REAL_F32), type, room, capacity);
 }
@@ -185,7 +185,8 @@ static void evaluate_chunk(const Network *network, Level level, Decoding decodin
                            const Query *chunk) {
     const size_t dim = network->body.ports.dim, columns = padded_columns(chunk->count);
     Tape tape;
-    begin(&tape, network, (char *)chunk->work + -(uintptr_t)chunk->work % LAYER_QUANTUM, SIZE_MAX);
+    network_begin_tape(&tape, network,
+                       (char *)chunk->work + -(uintptr_t)chunk->work % LAYER_QUANTUM, SIZE_MAX);
     Variable *input = tape_variable(&tape, dim, columns, chunk->jacobian);
     const Tensor in = input->value;
     for (size_t j = 0; j < dim; j++) {
@@ -235,7 +236,7 @@ void network_evaluate(const Network *network, Level level, Ask ask, const Query 
 bool network_make_room(Arena *arena, Network *network, Error *error) {
     const RealType type = network_type(network);
     Tape tape;
-    begin(&tape, network, NULL, 0);
+    network_begin_tape(&tape, network, NULL, 0);
     network_output_at(&tape, network,
                       tape_variable(&tape, network->body.ports.dim, chunk_size(network), true),
                       (Level){0, 1, 1}, &(NoiseKey){0});

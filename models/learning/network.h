@@ -72,6 +72,8 @@ typedef struct {
     bool centred; // The points have had their mean taken off already.
 } Decoding;
 
+// For the processor, in the precision of the network's own parameters.
+void network_begin_tape(Tape *tape, const Network *network, void *room, size_t capacity);
 // The two parts of an evaluation with the network's own parameters. A generator needs `latent`.
 Decoding network_decoding(const Network *network, Level level, Ask ask);
 Variable *network_output_at(Tape *tape, const Network *network, Variable *u, Level level,

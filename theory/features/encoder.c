@@ -138,13 +138,12 @@ ImageHand images_deal(Arena *arena, const ImageSet *set, size_t count, uint64_t 
 
 static Variable *features_of(Tape *tape, const Network *network, void *room, size_t capacity,
                              const double *inputs) {
-    const RealType type = network_type(network);
-    tape_begin(tape, layer_kernels_for(isa_widest(), type == REAL_F32), type, room, capacity);
+    network_begin_tape(tape, network, room, capacity);
     Variable *x = tape_numbers(tape, network->body.ports.dim, COLUMN_QUANTUM, inputs);
     return encoder_features(tape, &network->body, (Weights){network->parameters}, (BodyInput){{x}});
 }
 
-// One thread's.
+// One thread's memory.
 typedef struct {
     void *room;
     size_t capacity;
