@@ -93,6 +93,24 @@ static void lipschitz_constants(void **state) {
     expect(*state, case_of(*state, "{kind: box}", EDM), "L", 4, 1e-3);
 }
 
+static void lipschitz_constants_that_a_plain_search_misses(void **state) {
+    // Without its waves it is N(0, 1), whose tails are not those of bounded data.
+    expect(*state, case_of(*state, "{kind: rough, smoothness: 1, amplitude: 0}", EDM), "L", 0.8,
+           1e-3);
+    // The outer two share the posterior only from y = -40 down, where the middle one has faded.
+    expect(*state, case_of(*state, "{kind: points, points: [[-2, 0], [0, 0.05], [2, 0]]}", EDM),
+           "L", 60, 1e-3);
+    // A ripple in the sampler's score leaves the true one as it is.
+    expect(*state,
+           case_of(*state, "{kind: gaussian, covariance: [[2, 1, 0], [1, 2, 0], [0, 0, 2]]}",
+                   EDM ", score: {kind: perturbed, ripple: 0.1}"),
+           "L", 0.8, 1e-12);
+    // These two tie along the diagonals, where their scores differ by a multiple of |x|.
+    const Case *crossed =
+        case_of(*state, "{kind: mixture, means: [[0, 0], [0, 0]], std: [[1, 2], [2, 1]]}", EDM);
+    assert_true(isinf(fact_of(*state, crossed, "L").high));
+}
+
 typedef struct {
     double fisher, divergence;
 } Information;
@@ -175,8 +193,9 @@ static void assumptions(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {TEST(sizes_and_moments), TEST(times_and_steps),
-                                       TEST(lipschitz_constants), TEST(information),
-                                       TEST(assumptions)};
+    const struct CMUnitTest tests[] = {
+        TEST(sizes_and_moments),   TEST(times_and_steps),
+        TEST(lipschitz_constants), TEST(lipschitz_constants_that_a_plain_search_misses),
+        TEST(information),         TEST(assumptions)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

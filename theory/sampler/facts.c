@@ -213,16 +213,15 @@ static double plain_fact(const SamplerCase *c, Fact fact) {
 }
 
 // These describe the true score, so the target is split as it would be for that.
-static bool regularity_fact(const SamplerCase *given, Fact index, Interval *fact, Error *error) {
+static bool regularity_fact(const SamplerCase *c, Fact index, Interval *fact, Error *error) {
     static const ScoreModel EXACT = {.exact = true, .affine = true, .rotates = true};
     Arena arena = {0};
-    SamplerCase c = *given;
-    const Level end = sampler_end(&c.sampler);
-    const bool ok =
-        (!c.score.own || factors_find(&arena, &c.target, &EXACT, 2, false, &c.factors, error)) &&
-        (index == FACT_L        ? score_lipschitz(&c, fact, error)
-         : index == FACT_fisher ? fisher_information(&c.factors, end, fact, error)
-                                : divergence_from_normal(&c.factors, end, fact, error));
+    Factors factors;
+    const Level end = sampler_end(&c->sampler);
+    const bool ok = factors_find(&arena, &c->target, &EXACT, 2, false, &factors, error) &&
+                    (index == FACT_L        ? score_lipschitz(&factors, &c->sampler, fact, error)
+                     : index == FACT_fisher ? fisher_information(&factors, end, fact, error)
+                                            : divergence_from_normal(&factors, end, fact, error));
     arena_free(&arena);
     return ok;
 }

@@ -3,8 +3,9 @@
 
 #include "theory/sampler/case.h"
 
-// Each is a bracket where a block has more than two dimensions.
-bool score_lipschitz(const SamplerCase *c, Interval *lipschitz, Error *error);
+// Each is a bracket where a block has more than two dimensions, or too many features to cover.
+bool score_lipschitz(const Factors *factors, const Sampler *sampler, Interval *lipschitz,
+                     Error *error);
 bool fisher_information(const Factors *factors, Level level, Interval *fisher, Error *error);
 bool divergence_from_normal(const Factors *factors, Level level, Interval *divergence,
                             Error *error);

@@ -88,6 +88,10 @@ size_t mixture_draw(const Mixture *mixture, Random *random, double *point);
 // Whether all components are isotropic, with one variance.
 bool mixture_has_one_width(const Mixture *mixture);
 
+// The least and the most variance that a component has along any axis, once it is noised. A law of
+// another type counts as a mixture of points.
+void law_width_range(const Law *law, Level level, double *least, double *most);
+
 enum { PIECEWISE_MOST_TERMS = 16 };
 
 // Between knots i and i + 1 the density is the sum of coefficients[i terms + j] (x - knot i)^j,

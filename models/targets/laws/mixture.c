@@ -192,6 +192,16 @@ const Mixture *law_as_mixture(const Law *law) {
     return law->type == &MIXTURE ? (const Mixture *)law : NULL;
 }
 
+void law_width_range(const Law *law, Level level, double *least, double *most) {
+    const Mixture *mixture = law_as_mixture(law);
+    double low = mixture ? INFINITY : 0, high = 0;
+    for (size_t i = 0; mixture && i < mixture->count * mixture->widths; i++) {
+        low = fmin(low, mixture->variances[i]);
+        high = fmax(high, mixture->variances[i]);
+    }
+    *least = noised_variance(level, low), *most = noised_variance(level, high);
+}
+
 bool mixture_has_one_width(const Mixture *mixture) {
     for (size_t i = 1; i < mixture->count * mixture->widths; i++)
         if (mixture->variances[i] != mixture->variances[0])
