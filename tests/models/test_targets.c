@@ -172,7 +172,15 @@ static void bessel_ratios_match_gsl_and_survive_high_orders(void **state) {
             assert_close(von_mises_log_mass(dim, z),
                          lgamma(order + 1) - order * log(z / 2) + log(scaled), 1e-11, 1e-12);
         }
-    // In 784 dimensions GSL underflows. The mean is still the slope of the log mass, plus 1.
+    // Where GSL underflows: log 0F1(dim / 2; z^2 / 4) - z, from mpmath at 30 digits.
+    static const double rows[][3] = {
+        {62, 0.001, -0.000999991935483872}, {62, 20, -16.91873837974943},
+        {62, 470, -94.082508681938131},     {61, 470, -93.025819639279781},
+        {784, 5, -4.9840564458504001},      {784, 300, -246.14806718964768},
+        {784, 70000, -2151.9943188399077},  {10000, 4000, -3253.3795389843809}};
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        assert_close(von_mises_log_mass(rows[i][0], rows[i][1]), rows[i][2], 1e-14, 1e-15);
+    // The mean is still the slope of the log mass, plus 1.
     for (int power = 0; power < 24; power += 3) {
         const double z = ldexp(1, power), step = 1e-4 * z;
         assert_close(von_mises_moments(784, z).shortfall,
