@@ -41,6 +41,27 @@ static bool read_own(Scope *scope, const ScoreKind *kind, const ScoreSetting *se
     return model->whole || NO_MEMORY(error);
 }
 
+// Its own T and delta play no part: it is asked at the times of the process in use.
+static bool read_reused(Scope *scope, const Process *in_use, ScoreModel *model, Value *resolved,
+                        Error *error) {
+    Process *process = ARENA_NEW(scope->arena, Process, 1);
+    Value *keys = NULL;
+    if (!process)
+        return NO_MEMORY(error);
+    if (!process_read(scope, value_get(resolved, "process"), "score.process", process, &keys,
+                      error))
+        return false;
+    const Level level = process_at(process, in_use->T).level;
+    if (!(level.alpha >= 0 && level.sigma > 0 && isfinite(level.alpha + level.sigma)))
+        return BAD_VALUE(error, value_get(resolved, "process"), "score.process",
+                         "%s does not reach T = %g, where its alpha is %g and its sigma %g; lower "
+                         "process.T",
+                         process->kind->kind.name, in_use->T, level.alpha, level.sigma);
+    value_put(scope->arena, resolved, "process", keys);
+    model->trained_on = process;
+    return true;
+}
+
 bool score_read(Scope *scope, const Value *section, const ScoreSetting *setting, ScoreModel *model,
                 Value **resolved, Error *error) {
     const Kind *kind = NULL;
@@ -54,17 +75,8 @@ bool score_read(Scope *scope, const Value *section, const ScoreSetting *setting,
             value_get_number(*resolved, "bias"), value_get_number(*resolved, "scale"),
             value_get_number(*resolved, "ripple"), value_get_number(*resolved, "frequency"),
             value_get_number(*resolved, "power")};
-    if (kind == &REUSED.kind) {
-        Process *process = ARENA_NEW(scope->arena, Process, 1);
-        Value *keys = NULL;
-        if (!process)
-            return NO_MEMORY(error);
-        if (!process_read(scope, value_get(*resolved, "process"), "score.process", process, &keys,
-                          error))
-            return false;
-        value_put(scope->arena, *resolved, "process", keys);
-        model->trained_on = process;
-    }
+    if (kind == &REUSED.kind && !read_reused(scope, setting->process, model, *resolved, error))
+        return false;
     model->rotates = model->ripple == 0;
     model->affine = model->ripple == 0 && !model->trained_on;
     model->exact = model->affine && model->bias == 0 && model->scale == 0;

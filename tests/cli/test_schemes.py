@@ -190,3 +190,9 @@ def test_path_kl_needs_one_gaussian_transition_a_step(diffbound):
 def test_a_bad_scheme_is_refused_with_its_remedy(diffbound, gaussian, override, message):
     name = diffbound.write("case.yaml", gaussian)
     assert message in diffbound.refuses("measure", name, "sampler." + override)
+
+
+def test_a_reused_score_must_exist_at_every_time(diffbound, gaussian):
+    case = gaussian | {"score": {"kind": "reused", "process": "rf"}}
+    done = diffbound("measure", diffbound.write("case.yaml", case), status=2)
+    assert "rf does not reach T = 2" in done.stderr
