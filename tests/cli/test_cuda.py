@@ -66,6 +66,11 @@ def test_batches_shrink_to_fit_a_small_card(emulated, case, mebibytes):
     assert disagreement(runner_for(emulated, case, MEBIBYTES=mebibytes), case) <= case.tolerance
 
 
+def test_the_callers_current_device_is_left_and_restored(emulated):
+    case = NAMED["denoiser"]
+    assert disagreement(runner_for(emulated, case, CARDS=2, CURRENT=1), case) <= case.tolerance
+
+
 @pytest.mark.parametrize("name", ["denoiser", "denoiser-path", "unet"])
 def test_a_card_that_is_too_small_is_a_message(emulated, name):
     done = runner_for(emulated, NAMED[name], MEBIBYTES=0.03).run(NAMED[name], "cuda")

@@ -1,4 +1,5 @@
-// Stand-ins for CUDA's runtime. EMULATOR_MEBIBYTES is the size of the card.
+// Stand-ins for CUDA's runtime. EMULATOR_MEBIBYTES is the size of the card. Only the first device
+// works, and EMULATOR_CURRENT is the one that the program's first thread had chosen before.
 #include "tests/emulator/emulator.hpp"
 
 #include <atomic>
@@ -42,6 +43,19 @@ double setting(const char *name, double fallback) {
     return getenv(name) ? atof(getenv(name)) : fallback;
 }
 
+int callers_device() {
+    return gettid() == getpid() ? (int)setting("EMULATOR_CURRENT", 0) : 0;
+}
+
+int &current_device() {
+    thread_local int device = callers_device();
+    return device;
+}
+
+__attribute__((destructor)) void require_device_returned() {
+    require(current_device() == callers_device(), "the caller's device was not given back");
+}
+
 size_t card_bytes() {
     return (size_t)(setting("EMULATOR_MEBIBYTES", 4096) * (1 << 20));
 }
@@ -60,6 +74,10 @@ bool holds(const std::map<const char *, Block> &blocks, const void *memory, size
 void protect_all(int protection) {
     for (const auto &[start, block] : on_card)
         mprotect(block.pages, block.span, protection);
+}
+
+void require_first_device() {
+    require(current_device() == 0, "a call was made on another device");
 }
 
 cudaError_t outcome() {
@@ -87,6 +105,7 @@ bool call_succeeds() {
 
 void enqueue(cudaStream_t stream, std::function<void()> work) {
     require(stream, "work was given to the default stream");
+    require_first_device();
     stream->work.push_back(work);
 }
 
@@ -133,7 +152,18 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp *facts, int) {
     return outcome();
 }
 
+cudaError_t cudaGetDevice(int *device) {
+    *device = current_device();
+    return cudaSuccess;
+}
+
+cudaError_t cudaSetDevice(int device) {
+    current_device() = device;
+    return cudaSuccess;
+}
+
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned) {
+    require_first_device();
     std::lock_guard guard(lock);
     if (outcome() != cudaSuccess)
         return cudaErrorUnknown;
@@ -162,6 +192,7 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
 }
 
 cudaError_t cudaMemGetInfo(size_t *spare, size_t *total) {
+    require_first_device();
     std::lock_guard guard(lock);
     *total = card_bytes();
     *spare = *total - bytes_taken;
@@ -169,6 +200,7 @@ cudaError_t cudaMemGetInfo(size_t *spare, size_t *total) {
 }
 
 cudaError_t cudaMalloc(void **memory, size_t bytes) {
+    require_first_device();
     std::lock_guard guard(lock);
     if (bytes > card_bytes() - bytes_taken)
         return last_error = cudaErrorMemoryAllocation;

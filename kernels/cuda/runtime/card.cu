@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { LEAST_CAPABILITY = 8 };
+enum { LEAST_CAPABILITY = 8, FIRST_DEVICE = 0 };
 
 static thread_local Card *in_hand;
 
@@ -43,15 +43,34 @@ cublasHandle_t card_blas(void) {
     return in_hand->blas;
 }
 
+// Each thread has a current device, which every CUDA runtime in the process shares. The caller's
+// may be another, as after torch.cuda.set_device(1), and a stream works only on its own.
+static void take_device(Card *card) {
+    if (cudaGetDevice(&card->callers_device) != cudaSuccess)
+        card->callers_device = FIRST_DEVICE;
+    card_check(cudaSetDevice(FIRST_DEVICE), "cudaSetDevice");
+}
+
+static void return_device(Card *card) {
+    if (card->callers_device != FIRST_DEVICE)
+        card_check(cudaSetDevice(card->callers_device), "cudaSetDevice");
+    card->callers_device = FIRST_DEVICE;
+}
+
 // The runtime remembers a thread's last error, which must not be blamed on a later launch.
 static void enter(Card *card) {
     pthread_mutex_lock(&card->turn);
     in_hand = card;
+    if (card->depth++ == 0)
+        take_device(card);
     (void)cudaGetLastError();
 }
 
 static bool leave(Card *card, Error *error) {
-    const bool works = card_wait();
+    card_wait();
+    if (--card->depth == 0)
+        return_device(card);
+    const bool works = card_works();
     if (!works && error)
         *error = card->failure;
     pthread_mutex_unlock(&card->turn);
@@ -72,7 +91,8 @@ static bool find_card(Card *card) {
         return card_fail("the driver sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES");
     cudaDeviceProp facts;
     int blas = 0;
-    if (!card_check(status, "cudaGetDeviceCount") || !CHECKED(cudaGetDeviceProperties, &facts, 0) ||
+    if (!card_check(status, "cudaGetDeviceCount") ||
+        !CHECKED(cudaGetDeviceProperties, &facts, FIRST_DEVICE) ||
         !CHECKED(cublasGetProperty, MINOR_VERSION, &blas))
         return false;
     snprintf(card->name, sizeof card->name, "%s", facts.name);
@@ -87,8 +107,10 @@ static bool find_card(Card *card) {
 // Nothing can be done about a failure here, and each release is tried whatever came before.
 static void close_card(Card *card) {
     in_hand = card;
-    if (card->stream)
+    if (card->stream) {
+        take_device(card);
         (void)cudaStreamSynchronize(card->stream);
+    }
     convolver_free(card->convolver);
     if (card->blas)
         (void)cublasDestroy(card->blas);
@@ -98,6 +120,7 @@ static void close_card(Card *card) {
         (void)cudaFreeHost(card->ring);
     if (card->stream)
         (void)cudaStreamDestroy(card->stream);
+    return_device(card);
     pthread_mutex_destroy(&card->turn);
     free(card);
     in_hand = NULL;
@@ -110,9 +133,13 @@ static bool open_card(Card **opened, Error *error) {
         return false;
     }
     card->turn = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-    if (find_card(card) &&
-        CHECKED(cudaStreamCreateWithFlags, &card->stream, cudaStreamNonBlocking) &&
-        CHECKED(cudaHostAlloc, (void **)&card->ring, RING_BYTES, cudaHostAllocDefault)) {
+    if (find_card(card)) {
+        take_device(card);
+        (void)CHECKED(cudaStreamCreateWithFlags, &card->stream, cudaStreamNonBlocking);
+        (void)CHECKED(cudaHostAlloc, (void **)&card->ring, RING_BYTES, cudaHostAllocDefault);
+        return_device(card);
+    }
+    if (card_works()) {
         *opened = card;
         return true;
     }

@@ -15,6 +15,8 @@ typedef struct Convolver Convolver;
 
 struct Card {
     pthread_mutex_t turn;
+    int depth;          // Of nested turns.
+    int callers_device; // The one that the thread had before its turn.
     cudaStream_t stream;
     cublasHandle_t blas; // These two are slow to start, so they wait until they are needed.
     Convolver *convolver;
