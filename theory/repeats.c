@@ -90,17 +90,6 @@ static const char *at_seed(const Repeater *repeater, size_t index, const char *t
                         text);
 }
 
-// Student's interval for the mean of one field of the seeds' intervals.
-static Interval mean_of(const Repeater *repeater, size_t metric, size_t field, Reading *room) {
-    for (size_t i = 0; i < repeater->count; i++) {
-        const Interval own = repeater->runs[i].metrics[metric].interval;
-        room[i] = reading_exact(interval_point((double[]){own.value, own.low, own.high}[field]));
-        if (isinf(room[i].usual.value))
-            return room[i].usual;
-    }
-    return reading_mean(room, repeater->count, 1).usual;
-}
-
 // A seed's sampling error shows in the seeds' spread. Any other error is added to it.
 static Metric combine(const Repeater *repeater, size_t metric, Reading *room) {
     Metric sum = repeater->runs[0].metrics[metric];
@@ -120,6 +109,7 @@ static Metric combine(const Repeater *repeater, size_t metric, Reading *room) {
             (double)repeater->count;
         excess += own->excess / (double)repeater->count;
         least = fmin(least, own->interval.low);
+        room[i] = reading_exact(own->interval);
         if (own->interval.value > sum.worst.interval.value)
             sum.worst = (WorstSeed){seed, own->kind, own->interval};
         if (own->note && !sum.note)
@@ -127,11 +117,12 @@ static Metric combine(const Repeater *repeater, size_t metric, Reading *room) {
     }
     if (!varies)
         return repeater->runs[0].metrics[metric];
-    const Interval mean = mean_of(repeater, metric, 0, room);
-    sum.interval = bracket || isinf(mean.value)
-                       ? (Interval){mean.value, mean_of(repeater, metric, 1, room).low,
-                                    mean_of(repeater, metric, 2, room).high}
-                       : (Interval){mean.value, mean.low - shared - excess, mean.high + shared};
+    for (size_t i = 0; !bracket && i < repeater->count; i++)
+        room[i] = reading_exact(interval_point(room[i].usual.value));
+    room->bracket = bracket;
+    sum.interval = reading_mean(room, repeater->count, 1).usual;
+    if (!bracket)
+        sum.interval.low -= shared + excess, sum.interval.high += shared;
     if (least >= 0)
         sum.interval.low = fmax(sum.interval.low, 0);
     sum.kind = bracket ? ESTIMATE_BRACKET : ESTIMATE_STATISTICAL;

@@ -17,8 +17,9 @@ const Key CLAIM_KEYS[] = {
     {"bound", KEY_ANY, .help = "the right side: a formula, or a list of its terms"},
     {"constant", KEY_FORMULA,
      .help = "the factor before the bound: a number, or unknown (the default, but 1 with versus)"},
-    {"relation", KEY_CHOICE, .help = "how the metric stands to the bound", .fallback = "\"<=\"",
-     KEY_CHOICES("<=", ">=")},
+    {"relation", KEY_CHOICE,
+     .help = "how the metric stands to the bound; < and > are not met by a tie",
+     .fallback = "\"<=\"", KEY_CHOICES("<=", ">=", "<", ">")},
     {"along", KEY_TEXT, .help = "the swept key that the claim is read along"},
     {"x", KEY_FORMULA, .help = "what slopes are taken against, such as nfe (default: that key)"},
     {"limit", KEY_CHOICE, .help = "where x is heading", .fallback = "infinity",
@@ -154,11 +155,12 @@ static bool read_claim(Sweep *sweep, const Value *written, size_t index, Claim *
     claim->name = value_get_text(keys, "name");
     claim->name = claim->name ? claim->name : arena_printf(arena, "claim-%zu", index + 1);
     claim->assumes = as_list(arena, value_get(keys, "assumes"));
-    claim->inequality = (Inequality){.at_least = is_choice(claim, "relation", ">="),
-                                     .towards_zero = is_choice(claim, "limit", "zero") ||
-                                                     is_choice(claim, "limit", "0"),
-                                     .exponential = is_choice(claim, "fit", "exponential"),
-                                     .logs = value_get_number(keys, "logs")};
+    claim->inequality = (Inequality){
+        .at_least = is_choice(claim, "relation", ">=") || is_choice(claim, "relation", ">"),
+        .must_differ = is_choice(claim, "relation", "<") || is_choice(claim, "relation", ">"),
+        .towards_zero = is_choice(claim, "limit", "zero") || is_choice(claim, "limit", "0"),
+        .exponential = is_choice(claim, "fit", "exponential"),
+        .logs = value_get_number(keys, "logs")};
     const Value *versus = value_get(keys, "versus");
     return (!versus ||
             sweep_find_series(sweep, versus, spell_joined(arena, claim->path, ".", "versus"),

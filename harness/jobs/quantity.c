@@ -134,13 +134,16 @@ static Reading read_metric(const Evaluator *evaluator, const char *name, bool wo
                         value_get_text(value_get(evaluator->record, "unavailable"), name));
     if (worst && value_get(metric, "worst"))
         metric = value_get(metric, "worst");
-    if (value_get(metric, "repeats"))
-        return reading_of_seeds(record_get_interval(metric),
-                                (size_t)value_get_number(metric, "repeats"),
-                                evaluator->quantity->family);
-    const bool exact = !strcmp(value_get_text(metric, "kind"), estimate_kind_name(ESTIMATE_EXACT));
-    return reading_of(record_get_interval(metric), exact ? ESTIMATE_EXACT : ESTIMATE_STATISTICAL,
-                      evaluator->quantity->family);
+    const char *kind = value_get_text(metric, "kind");
+    const bool exact = strcmp(kind, estimate_kind_name(ESTIMATE_EXACT)) == 0;
+    const size_t family = evaluator->quantity->family;
+    const Interval interval = record_get_interval(metric);
+    Reading reading =
+        value_get(metric, "repeats")
+            ? reading_of_seeds(interval, (size_t)value_get_number(metric, "repeats"), family)
+            : reading_of(interval, exact ? ESTIMATE_EXACT : ESTIMATE_STATISTICAL, family);
+    reading.bracket = strcmp(kind, estimate_kind_name(ESTIMATE_BRACKET)) == 0;
+    return reading;
 }
 
 static Reading read_fact(const Evaluator *evaluator, const char *name) {
@@ -184,19 +187,23 @@ static Reading read_input(const Evaluator *evaluator, const FormulaInput *input,
 
 typedef struct {
     Interval usual[FORMULA_MOST_INPUTS], strict[FORMULA_MOST_INPUTS];
+    bool bracket;
 } Inputs;
 
 static void read_inputs(const Evaluator *evaluator, const Formula *formula, bool in_sum,
                         Inputs *inputs) {
+    inputs->bracket = false;
     for (size_t i = 0; i < formula->input_count; i++) {
         const Reading reading = read_input(evaluator, &formula->inputs[i], in_sum);
         inputs->usual[i] = reading.usual;
         inputs->strict[i] = reading.strict;
+        inputs->bracket |= reading.bracket;
     }
 }
 
 static Reading apply(const Formula *formula, const Inputs *inputs) {
-    return (Reading){formula_range(formula, inputs->usual), formula_range(formula, inputs->strict)};
+    return (Reading){formula_range(formula, inputs->usual), formula_range(formula, inputs->strict),
+                     inputs->bracket};
 }
 
 static Reading sum_over_steps(const Evaluator *evaluator, const Formula *term) {
@@ -217,7 +224,8 @@ static Reading sum_over_steps(const Evaluator *evaluator, const Formula *term) {
             if (columns[i])
                 inputs.usual[i] = inputs.strict[i] = interval_point(columns[i][k]);
         const Reading one = apply(term, &inputs);
-        sum = (Reading){interval_sum(sum.usual, one.usual), interval_sum(sum.strict, one.strict)};
+        sum = (Reading){interval_sum(sum.usual, one.usual), interval_sum(sum.strict, one.strict),
+                        one.bracket};
     }
     evaluator->arena->failed |= scratch.failed;
     arena_free(&scratch);

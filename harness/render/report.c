@@ -62,8 +62,12 @@ static void write_side(const Page *page, const char *formula, Wording wording) {
 
 static void write_inequality(const Page *page, const Value *claim, Wording wording) {
     const double constant = value_get_number(claim, "constant");
-    const bool at_least = strcmp(record_get_text(claim, "relation"), ">=") == 0;
-    const char *sign = isnan(constant) ? at_least ? "≳" : "≲" : at_least ? "≥" : "≤";
+    const char *relation = record_get_text(claim, "relation");
+    const bool at_least = *relation == '>';
+    const char *sign = isnan(constant)          ? at_least ? "≳" : "≲"
+                       : !strchr(relation, '=') ? relation
+                       : at_least               ? "≥"
+                                                : "≤";
     const bool scaled = !isnan(constant) && constant != 1;
     write_side(page, record_get_text(claim, "metric"), wording);
     html(page, " %s ", sign);

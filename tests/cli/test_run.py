@@ -183,6 +183,24 @@ def test_seeds_are_paired(run):
     assert outcomes == [("holds", 1), ("violated", 1)]
 
 
+def test_a_tie_does_not_beat(run):
+    claims = [{"metric": "w2", "versus": "a", "relation": sign} for sign in ["<=", ">=", "<", ">"]]
+    found = run(series={"a": {}, "b": {}}, claims=claims)["claims"]
+    assert [claim["verdict"] for claim in found] == ["holds"] * 2 + ["inconclusive"] * 2
+    assert all("tie" in claim["reason"] for claim in found)
+
+
+def test_seeds_do_not_narrow_a_bracket(run):
+    case = {"engine": "particles", "particles": 2000, "sampler.eta": 1}
+    (claim,) = run(
+        target={"kind": "mixture", "means": [-1, 1], "std": 0.5},
+        series={"few": case | {"sampler.steps": 8}, "more": case | {"sampler.steps": 9}},
+        sweep={"seed": [1, 2, 3, 4, 5, 6]},
+        claims=[{"metric": "tv", "versus": "more"}],
+    )["claims"]
+    assert claim["verdict"] == "inconclusive" and "overlap" in claim["reason"]
+
+
 def test_a_counterexample_is_a_command_that_works(diffbound, gaussian):
     diffbound.write("my files/it's.csv", "4\n")
     experiment = gaussian | {

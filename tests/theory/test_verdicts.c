@@ -269,6 +269,44 @@ static void versus_uses_paired_differences(void **state) {
     }
 }
 
+// A bracket's value is any place in it, so seeds that agree on that have settled nothing.
+static void paired_brackets_stay_brackets(void **state) {
+    static const struct {
+        double rival;
+        const char *verdict;
+    } rows[] = {{0.2, "violated"}, {0.9, "inconclusive"}, {1.1, "inconclusive"}, {2, "holds"}};
+    for (size_t r = 0; r < COUNT_OF(rows); r++) {
+        Observation seeds[5];
+        for (size_t i = 0; i < 5; i++) {
+            const double value = 1 + 0.001 * (double)i;
+            seeds[i] = (Observation){
+                1, reading_of((Interval){value, value - 0.5, value + 0.5}, ESTIMATE_BRACKET, 1),
+                sharp(rows[r].rival)};
+            seeds[i].metric.bracket = true;
+        }
+        Plant *plant = with_constant(plant_from(state, "1", "1", 1, 2, 1), 1);
+        plant->points[0] = observation_paired(&plant->fixture->arena, seeds, 5, 1, 1);
+        assert_verdict(plant, rows[r].verdict);
+    }
+}
+
+static void a_tie_is_named_and_is_no_win(void **state) {
+    static const char *const metrics[] = {"if(x < 100, 1, 0.5)/x", "if(x < 100, 1 - 5e-7, 0.5)/x",
+                                          "if(x < 100, 1 + 5e-7, 0.5)/x"};
+    for (size_t i = 0; i < COUNT_OF(metrics); i++) {
+        Plant *plant = with_constant(planted(state, metrics[i], "1/x"), 1);
+        assert_verdict(plant, "holds");
+        assert_contains(plant->judgement.reason, "tie, to within the tolerance, at 2 of them");
+        plant->claim.must_differ = true;
+        assert_verdict(plant, "inconclusive");
+        assert_contains(plant->judgement.reason, "at 2 of 6 points");
+    }
+    Plant *plant = with_constant(planted(state, "0.9999/x", "1/x"), 1);
+    plant->claim.must_differ = true;
+    assert_verdict(plant, "holds");
+    assert_verdict(with_constant(plant, 0.5), "violated");
+}
+
 static void exponential_rates_are_compared_by_their_ratio(void **state) {
     const char *metrics[] = {"exp(-x/50)", "5*exp(-x/100)", "exp(-x/103)", "exp(-x/300)"};
     const char *verdicts[] = {"loose", "tight", "tight", "violated"};
@@ -323,6 +361,8 @@ int main(void) {
         TEST(known_constants),
         TEST(an_accusation_needs_more_confidence),
         TEST(versus_uses_paired_differences),
+        TEST(paired_brackets_stay_brackets),
+        TEST(a_tie_is_named_and_is_no_win),
         TEST(exponential_rates_are_compared_by_their_ratio),
         TEST(true_claims_are_never_accused),
     };

@@ -27,23 +27,47 @@ Reading reading_of_seeds(Interval interval, size_t count, size_t family) {
                                  gsl_cdf_tdist_Qinv(USUAL_RISK / 2, freedom));
 }
 
-Reading reading_mean(const Reading *readings, size_t count, size_t family) {
+typedef enum { VALUE, LOW, HIGH } Field;
+
+static double field_of(Reading reading, Field field) {
+    return (const double[]){reading.usual.value, reading.usual.low, reading.usual.high}[field];
+}
+
+// Student's interval for the mean of one field, widened by `margin`.
+static Reading field_mean(const Reading *readings, size_t count, Field field, double margin,
+                          size_t family) {
     const double n = (double)count;
-    double mean = 0, squares = 0, numerical = 0;
+    double mean = 0, squares = 0;
     for (size_t i = 0; i < count; i++)
-        mean += readings[i].usual.value / n;
+        mean += field_of(readings[i], field) / n;
+    for (size_t i = 0; isfinite(mean) && i < count; i++)
+        squares += pow(field_of(readings[i], field) - mean, 2);
+    const double standard_error = sqrt(squares / (n - 1) / n),
+                 usual = margin + standard_error * gsl_cdf_tdist_Qinv(USUAL_RISK / 2, n - 1),
+                 strict = margin + standard_error *
+                                       gsl_cdf_tdist_Qinv(STRICT_RISK / 2 / (double)family, n - 1);
+    return (Reading){{mean, mean - usual, mean + usual}, {mean, mean - strict, mean + strict}};
+}
+
+Reading reading_mean(const Reading *readings, size_t count, size_t family) {
+    bool varies = false, bracket = false;
+    double numerical = 0;
     for (size_t i = 0; i < count; i++) {
         const Reading reading = readings[i];
-        squares += (reading.usual.value - mean) * (reading.usual.value - mean);
+        varies |= reading.usual.value != readings[0].usual.value;
+        bracket |= reading.bracket;
         if (interval_radius(reading.strict) == interval_radius(reading.usual))
-            numerical += interval_radius(reading.usual) / n;
+            numerical += interval_radius(reading.usual) / (double)count;
     }
-    double standard_error = sqrt(squares / (n - 1) / n);
     // Seeds that all agree say nothing of their common error.
-    if (!(standard_error > 0))
+    if (!varies)
         return readings[0];
-    const double usual = numerical + standard_error * gsl_cdf_tdist_Qinv(USUAL_RISK / 2, n - 1);
-    standard_error *= gsl_cdf_tdist_Qinv(STRICT_RISK / 2 / (double)family, n - 1);
-    const double strict = numerical + standard_error;
-    return (Reading){{mean, mean - usual, mean + usual}, {mean, mean - strict, mean + strict}};
+    const Reading mean = field_mean(readings, count, VALUE, numerical, family);
+    if (!bracket)
+        return mean;
+    const Reading low = field_mean(readings, count, LOW, 0, family),
+                  high = field_mean(readings, count, HIGH, 0, family);
+    return (Reading){{mean.usual.value, low.usual.low, high.usual.high},
+                     {mean.usual.value, low.strict.low, high.strict.high},
+                     true};
 }

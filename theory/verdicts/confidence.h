@@ -6,6 +6,7 @@
 typedef struct {
     Interval usual;  // As measured: 95% for a statistical one.
     Interval strict; // Wide enough to accuse with.
+    bool bracket;    // The truth may lie anywhere in it, and more seeds would not say where.
 } Reading;
 
 static inline Reading reading_exact(Interval interval) {
@@ -20,4 +21,5 @@ Reading reading_of_seeds(Interval interval, size_t count, size_t family);
 
 // The mean of `count` >= 2 independent readings, with Student's interval. Their own numerical
 // errors are added to it; their sampling errors already show in their spread.
+// The mean of brackets is a bracket, with Student's interval for each end.
 Reading reading_mean(const Reading *readings, size_t count, size_t family);

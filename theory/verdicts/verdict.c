@@ -103,13 +103,14 @@ Observation observation_paired(Arena *arena, const Observation *seeds, size_t co
             !isfinite(seed->metric.usual.value + seed->bound.usual.value))
             return *seed;
         differences[i] = (Reading){difference(seed->metric.usual, seed->bound.usual, constant),
-                                   difference(seed->metric.strict, seed->bound.strict, constant)};
+                                   difference(seed->metric.strict, seed->bound.strict, constant),
+                                   seed->metric.bracket || seed->bound.bracket};
         rival += seed->bound.usual.value / (double)count;
     }
     const Reading gap = reading_mean(differences, count, family);
     const Interval level = interval_point(constant * rival);
     return (Observation){
         .x = seeds->x,
-        .metric = {interval_sum(level, gap.usual), interval_sum(level, gap.strict)},
+        .metric = {interval_sum(level, gap.usual), interval_sum(level, gap.strict), gap.bracket},
         .bound = reading_exact(interval_point(rival))};
 }

@@ -18,7 +18,8 @@ extern const char *const VERDICT_NAMES[];
 // metric <= constant * bound
 typedef struct {
     double constant;   // NaN if unknown.
-    bool at_least;     // The relation is >=.
+    bool at_least;     // The relation is >= or >.
+    bool must_differ;  // It is < or >, so with a known constant a tie is not enough.
     bool towards_zero; // The limit is x -> 0, not x -> infinity.
     bool exponential;  // Rates are fitted against x, not log x.
     bool from_samples; // The metric comes from the user's files, so no setting can sharpen it.

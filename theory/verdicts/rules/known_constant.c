@@ -1,7 +1,8 @@
 // metric <= C bound with C given: every point is a test.
 #include "theory/verdicts/rules/trial.h"
 
-typedef enum { POINT_TRUE, POINT_UNDECIDED, POINT_SUSPECT, POINT_FALSE } Outcome;
+// From the best to the worst.
+typedef enum { POINT_TRUE, POINT_TIED, POINT_UNDECIDED, POINT_SUSPECT, POINT_FALSE } Outcome;
 
 typedef struct {
     Interval small, large;
@@ -23,13 +24,18 @@ static Outcome outcome_of(const Inequality *claim, const Observation *point) {
         return POINT_SUSPECT;
     const bool both_sharp = fmax(interval_radius(usual.small), interval_radius(usual.large)) <=
                             margin * (1 + 2 * claim->tolerance + 1e-6);
-    return usual.small.high <= usual.large.low + margin || both_sharp ? POINT_TRUE
-                                                                      : POINT_UNDECIDED;
+    if (!(usual.small.high <= usual.large.low + margin || both_sharp))
+        return POINT_UNDECIDED;
+    const bool apart =
+        usual.small.high < usual.large.low && usual.small.value + margin < usual.large.value;
+    return apart ? POINT_TRUE : POINT_TIED;
 }
 
 // The larger side over the smaller, as claimed; NaN where a ratio means nothing.
 static double slack_of(const Inequality *claim, const Observation *point) {
     const Sides sides = sides_of(claim, point->metric.usual, point->bound.usual);
+    if (sides.small.value == sides.large.value)
+        return 1;
     if (sides.small.value < 0 && sides.large.value < 0)
         return sides.small.value / sides.large.value;
     return sides.small.value >= 0 && sides.large.value >= 0 ? sides.large.value / sides.small.value
@@ -65,6 +71,12 @@ static void conclude(const Trial *trial, const size_t *tally, size_t used, const
                          arena_printf(arena, "the two sides overlap at %zu of %zu points",
                                       tally[POINT_UNDECIDED], used),
                          trial_sharpening(trial));
+    } else if (tally[POINT_TIED] && trial->claim->must_differ) {
+        trial_leave_open(
+            trial,
+            arena_printf(arena, "the two sides tie, to within the tolerance, at %zu of %zu points",
+                         tally[POINT_TIED], used),
+            "lower `tolerance`; or if a tie is enough, use the relation <= or >=");
     } else if (missing || !used) {
         trial_leave_open(trial,
                          arena_printf(arena,
@@ -75,7 +87,11 @@ static void conclude(const Trial *trial, const size_t *tally, size_t used, const
         const char *where =
             used == 1 ? "the one point" : arena_printf(arena, "all %zu points", used);
         const char *slack =
-            isfinite(judgement->slack)
+            tally[POINT_TIED]
+                ? arena_printf(arena, "; the sides tie, to within the tolerance, at %s",
+                               used == 1 ? "it"
+                                         : arena_printf(arena, "%zu of them", tally[POINT_TIED]))
+            : isfinite(judgement->slack)
                 ? arena_printf(arena, "; the sides differ by a factor of at least %.4g",
                                fmax(judgement->slack, 1))
                 : "";
@@ -98,7 +114,8 @@ void judge_known_constant(const Trial *trial) {
         }
         const Outcome outcome = outcome_of(trial->claim, point);
         const double slack = slack_of(trial->claim, point);
-        if (!used || outcome > worst || (outcome == worst && slack < judgement->slack)) {
+        if (!used || outcome > worst ||
+            (outcome == worst && (slack < judgement->slack || isnan(judgement->slack)))) {
             worst = outcome;
             judgement->witness = (ptrdiff_t)i;
             judgement->slack = slack;
