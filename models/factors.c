@@ -20,8 +20,8 @@ static void add_block(Splitter *splitter, const Law *law, const double *directio
     factors->widest = law->dim > factors->widest ? law->dim : factors->widest;
 }
 
-static void add_axis(Splitter *splitter, double mean, double variance, double direction,
-                     double copies) {
+static inline void add_axis(Splitter *splitter, double mean, double variance, double direction,
+                            double copies) {
     Axes *axes = &splitter->factors->axes;
     const size_t last = axes->count - 1;
     if (copies == 0)
@@ -144,7 +144,7 @@ static void add_gaussian(Splitter *splitter, const Mixture *gaussian, double cop
         for (size_t j = 0; axis && j < dim; j++)
             direction += axis[j];
         add_axis(splitter, axis ? dot(dim, axis, gaussian->means) : gaussian->means[i],
-                 gaussian->variances[i % gaussian->widths], direction, copies);
+                 gaussian->variances[gaussian->widths == 1 ? 0 : i], direction, copies);
     }
 }
 
@@ -164,9 +164,11 @@ bool factors_find(Arena *arena, const Target *target, const ScoreModel *model, s
     for (size_t i = 0; i < target->part_count; i++)
         room += law_as_mixture(target->parts[i]) ? target->parts[i]->dim + 1 : 1;
     room = vector_padded(room);
-    *factors = (Factors){.blocks = ARENA_NEW(arena, Block, room),
-                         .axes = {0, ARENA_NEW(arena, double, room), ARENA_NEW(arena, double, room),
-                                  ARENA_NEW(arena, double, room), ARENA_NEW(arena, double, room)}};
+    axes_as_blocks |= !model->affine;
+    *factors =
+        (Factors){.blocks = ARENA_NEW(arena, Block, axes_as_blocks ? room : target->part_count + 1),
+                  .axes = {0, ARENA_NEW(arena, double, room), ARENA_NEW(arena, double, room),
+                           ARENA_NEW(arena, double, room), ARENA_NEW(arena, double, room)}};
     if (arena->failed)
         return NO_MEMORY(error);
     Splitter splitter = {arena, model, most_rank, factors};
@@ -182,7 +184,7 @@ bool factors_find(Arena *arena, const Target *target, const ScoreModel *model, s
     if (target->pad_dim)
         add_part(&splitter, target->pad, (double)target->pad_dim);
     Axes *axes = &factors->axes;
-    if (axes_as_blocks || !model->affine) {
+    if (axes_as_blocks) {
         for (size_t i = 0; i < axes->count; i++)
             add_block(&splitter, even_mixture_law(arena, 1, 1, axes->mean + i, axes->variance[i]),
                       axes->direction + i, axes->copies[i]);

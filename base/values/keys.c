@@ -12,9 +12,13 @@ typedef struct {
     char text[256];
 } KeyPath;
 
+// Every key of every case has one, so it is not made by printf.
 static KeyPath key_path(const char *path, const char *name) {
     KeyPath joined;
-    snprintf(joined.text, sizeof joined.text, "%.120s%s%.120s", path, *path ? "." : "", name);
+    char *end = mempcpy(joined.text, path, strnlen(path, 120));
+    if (*path)
+        *end++ = '.';
+    *(char *)mempcpy(end, name, strnlen(name, 120)) = '\0';
     return joined;
 }
 
@@ -251,7 +255,8 @@ void keys_define(Scope *scope, const Value *map, const char *path, const Key *ta
         const Value *given = given_or_default(scope->arena, map, key);
         if (!given || given->kind == VALUE_LIST)
             continue;
-        const char *full = arena_printf(scope->arena, "%s", key_path(path, key->name).text);
+        const KeyPath joined = key_path(path, key->name);
+        const char *full = arena_copy(scope->arena, joined.text, strlen(joined.text) + 1, 1);
         scope_define(scope, key->name, given, full);
         scope_define(scope, full, given, full);
     }

@@ -132,8 +132,10 @@ static bool read_times(Scope *scope, Value *section, const Sampler *sampler, dou
 
 static bool place_points(const Value *process, const Sampler *sampler, const double *times,
                          ProcessPoint *points, Error *error) {
-    for (size_t i = 0; i <= sampler->steps; i++) {
+    for (size_t i = 0; i <= sampler->steps; i++)
         points[i] = process_at(&sampler->process, times[i]);
+    double before = 0;
+    for (size_t i = 0; i <= sampler->steps; i++) {
         const Level level = points[i].level;
         if (!(level.alpha >= 0 && isfinite(level.alpha) && isfinite(level.sigma) &&
               (level.sigma > 1e-150 || (level.sigma == 0 && i == sampler->steps))))
@@ -142,10 +144,12 @@ static bool place_points(const Value *process, const Sampler *sampler, const dou
                              "positive between delta and T",
                              level.t, level.alpha, level.sigma);
         // Rounding may leave the ratio level over a very short step.
-        if (i > 0 && !(process_log_snr(&points[i]) >= process_log_snr(&points[i - 1])))
+        const double log_snr = process_log_snr(&points[i]);
+        if (i > 0 && !(log_snr >= before))
             return BAD_VALUE(error, process, "process",
                              "alpha/sigma rises from t = %g to %g; it must fall as t grows",
                              times[i], times[i - 1]);
+        before = log_snr;
     }
     return true;
 }

@@ -2,16 +2,17 @@
 
 #include "theory/engines/line/chebyshev.h"
 
+#include <float.h>
 #include <string.h>
 
-// A band is the numbers that share an exponent and a first binary digit, so its ends are at most in
-// the ratio 3 : 2. Each term of a series across it is then about a tenth of the last.
-enum { BAND_SHIFT = 51, BANDS = 1 << (63 - BAND_SHIFT), CROWD = 3 * TERMS / 2 };
+// A band is two octaves, so that a number's leading bits name it. In the logarithm of the variance
+// the poles are then 4.5 half-bands away, and each term of a series is about a ninth of the last.
+enum { BAND_SHIFT = 53, BANDS = 1 << (63 - BAND_SHIFT), CROWD = 3 * TERMS / 2 };
 enum { START, SHIFT, SPREAD, OUTPUTS };
 
 typedef struct {
-    double middle, half; // Of its variances.
-    bool fitted;
+    double middle; // Its variances are middle 2^u, for u from -1 to 1.
+    bool fitted, vanishes[OUTPUTS];
     Series series[OUTPUTS];               // The shift is for a mean of 1.
     size_t waiting[TERMS], waiting_count; // Axes, which are evaluated together.
 } Band;
@@ -32,13 +33,6 @@ static size_t band_of(double variance) {
     return (bits >> BAND_SHIFT) % BANDS;
 }
 
-static double band_bottom(uint64_t band) {
-    const uint64_t bits = band << BAND_SHIFT;
-    double variance = 0;
-    memcpy(&variance, &bits, sizeof variance);
-    return variance;
-}
-
 static void find_crowded(Arena *arena, Bands *bands) {
     const Axes *axes = bands->axes;
     unsigned char members[BANDS] = {0};
@@ -46,14 +40,14 @@ static void find_crowded(Arena *arena, Bands *bands) {
     for (size_t i = 0; i < axes->count; i++) {
         const size_t b = band_of(axes->variance[i]);
         bands->shifts |= axes->mean[i] != 0;
-        if (members[b] == CROWD || ++members[b] < CROWD || !isnormal(axes->variance[i]))
+        // The first band holds 0, and the last infinity.
+        if (members[b] == CROWD || ++members[b] < CROWD || b == 0 || b == BANDS - 1)
             continue;
         bands->crowded =
             arena_grow(arena, bands->crowded, &capacity, bands->count + 1, sizeof(Band));
         if (!bands->crowded)
             return;
-        const double half = (band_bottom(b + 1) - band_bottom(b)) / 2;
-        bands->crowded[bands->count++] = (Band){band_bottom(b) + half, half};
+        bands->crowded[bands->count++] = (Band){ldexp(1, 2 * (int)b + DBL_MIN_EXP - 1)};
         bands->place[b] = (uint16_t)bands->count;
     }
 }
@@ -68,36 +62,50 @@ static Axes blank_axes(Arena *arena, size_t count) {
 static Axes axes_at_nodes(Arena *arena, const Bands *bands) {
     const Axes nodes = blank_axes(arena, bands->count * TERMS);
     for (size_t n = 0; !arena->failed && n < bands->count * TERMS; n++) {
-        const Band *band = &bands->crowded[n / TERMS];
-        nodes.variance[n] = band->middle + band->half * bands->rule.nodes[n % TERMS];
+        nodes.variance[n] = bands->crowded[n / TERMS].middle * exp2(bands->rule.nodes[n % TERMS]);
         nodes.mean[n] = bands->shifts;
     }
     return nodes;
 }
 
-// An unstable sampler, or one whose gain passes through 0, leaves a band unfitted.
-static void fit_bands(Bands *bands, const AffineAxes *at_nodes, double rounding) {
+// The change in an output that moves p's deviation by the prior's sigma plus its own, or p's mean
+// by the axis's.
+static double scale_of(size_t output, double value, Level prior, double variance) {
+    return output == START    ? prior.sigma / sqrt(noised_variance(prior, variance)) + fabs(value)
+           : output == SPREAD ? 2 * (prior.sigma * sqrt(value) + value)
+                              : 1;
+}
+
+// Long or unstable steps leave a band unfitted.
+static void fit_bands(Bands *bands, const AffineAxes *at_nodes, Level prior, double allowed) {
     const double *outputs[OUTPUTS] = {at_nodes->start, at_nodes->shift, at_nodes->spread};
     for (size_t b = 0; b < bands->count; b++) {
         Band *band = &bands->crowded[b];
+        const double *variances = at_nodes->variance + b * TERMS;
         band->fitted = true;
         for (size_t k = 0; k < OUTPUTS; k++) {
             const double *values = outputs[k] + b * TERMS;
             band->series[k] = series_through(&bands->rule, values);
             const double tail = series_tail(&band->series[k]);
-            for (size_t n = 0; n < TERMS; n++)
-                band->fitted &=
-                    tail <= rounding * (k == SHIFT ? 1 : copysign(1, values[0]) * values[n]);
+            band->vanishes[k] = true;
+            for (size_t n = 0; n < TERMS; n++) {
+                band->fitted &= tail <= allowed * scale_of(k, values[n], prior, variances[n]);
+                band->vanishes[k] &= values[n] == 0;
+            }
         }
     }
 }
 
 static void evaluate_waiting(const Bands *bands, Band *band) {
-    double u[TERMS] = {0}, values[TERMS];
-    for (size_t n = 0; n < band->waiting_count; n++)
-        u[n] = (bands->axes->variance[band->waiting[n]] - band->middle) / band->half;
+    double u[TERMS], values[TERMS];
+    const double scale = 1 / band->middle;
+    for (size_t n = 0; n < TERMS; n++)
+        u[n] = n < band->waiting_count ? scale * bands->axes->variance[band->waiting[n]] : 1;
+    kernels_best()->log(u, u, TERMS);
+    for (size_t n = 0; n < TERMS; n++)
+        u[n] *= M_LOG2E;
     for (size_t k = 0; k < OUTPUTS; k++) {
-        if (k == SHIFT && !bands->shifts)
+        if (band->vanishes[k])
             continue;
         series_at_all(&band->series[k], u, values);
         for (size_t n = 0; n < band->waiting_count; n++) {
@@ -135,8 +143,8 @@ static Axes chosen_axes(Arena *arena, const Axes *axes, const size_t *chosen, si
 }
 
 bool gaussian_run_in_bands(const Context *context, Arena *arena, const Axes *axes,
-                           const ScoreModel *model, const Program *program, double rounding,
-                           AffineAxes *run, Error *error) {
+                           const ScoreModel *model, const Program *program, Level prior,
+                           double allowed, AffineAxes *run, Error *error) {
     Bands bands = {axes};
     // A bias would need series of its own, and a series costs as much as several stages.
     if (model->bias == 0 && program->count > TERMS)
@@ -154,7 +162,7 @@ bool gaussian_run_in_bands(const Context *context, Arena *arena, const Axes *axe
     AffineAxes part;
     if (!gaussian_run(context, arena, &nodes, model, program, 0, &part, error))
         return false;
-    fit_bands(&bands, &part, rounding);
+    fit_bands(&bands, &part, prior, allowed);
     const size_t count = evaluate_fitted(&bands, left);
 
     const Axes rest = chosen_axes(arena, axes, left, count);

@@ -4,8 +4,9 @@
 
 #include "theory/engines/gaussian/gaussian.h"
 
-// As `gaussian_run` without jitter. `start` and `spread` may differ from its own by a few times
-// `rounding` of themselves, and `shift` by as much of the axis's mean.
+// As `gaussian_run` without jitter. From this prior, `start` and `spread` may each move the
+// output's deviation by `allowed` times its sum with the prior's sigma. The output's mean may move
+// by as much of the axis's.
 bool gaussian_run_in_bands(const Context *context, Arena *arena, const Axes *axes,
-                           const ScoreModel *model, const Program *program, double rounding,
-                           AffineAxes *run, Error *error);
+                           const ScoreModel *model, const Program *program, Level prior,
+                           double allowed, AffineAxes *run, Error *error);

@@ -88,8 +88,8 @@ static bool find_outputs(const Context *context, Arena *arena, const Axes *axes,
         return gaussian_run(context, arena, axes, model, program, 0, &outputs->plain, error) &&
                gaussian_run(context, arena, axes, model, program, JITTER, &outputs->jittered,
                             error);
-    const bool ok = gaussian_run_in_bands(context, arena, axes, model, program, outputs->floor,
-                                          &outputs->plain, error);
+    const bool ok = gaussian_run_in_bands(context, arena, axes, model, program, comparison->source,
+                                          2 * outputs->floor, &outputs->plain, error);
     outputs->jittered = outputs->plain;
     return ok;
 }
