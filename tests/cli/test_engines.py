@@ -225,6 +225,17 @@ def test_one_coarse_step_needs_the_far_tail_of_p(measure):
     assert measure(case)["kl"]["value"] == pytest.approx(expected, rel=1e-7)
 
 
+def test_ddim_between_separated_modes_of_a_plane_is_sharp(measure):
+    """Its map squeezes the gaps into slanted ridges, which only integrals over y resolve."""
+    case = {"sampler": {"scheme": "ei-denoiser", "eta": 0}, "metrics": DISTANCES[:3]}
+    means = [[0.6 * x - 0.8 * y, 0.8 * x + 0.6 * y] for x in (-0.7, 0.8) for y in (-0.7, 0.8)]
+    square = {"kind": "mixture", "means": means, "std": 0.1}
+    line = {"kind": "mixture", "means": [-0.7, 0.8], "std": 0.1, "copies": 2}
+    found = measure(case | {"target": square, "tolerance": 1e-3})
+    assert_sharp(found, 2e-3)
+    assert_overlap(found, measure(case | {"target": line}))
+
+
 def test_a_folded_map_sums_its_branches(measure):
     """x -> x + 3 score(x) on two atoms has three branches. Sorting its images gives W2."""
     case = {

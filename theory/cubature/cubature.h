@@ -9,11 +9,15 @@ typedef struct {
     Box box;
     size_t tag; // The integrand's own; halves inherit it.
     PanelSum sums[MOST_INTEGRANDS];
+    double cost; // Of its evaluation, in nanoseconds of one core.
 } Panel;
 
 typedef struct {
     Panel *items;
     size_t count, capacity;
+    size_t evaluated; // So many have their sums, and a later run goes on from them.
+    double spent;     // The costs of all evaluations.
+    bool exhausted;   // The last run ended for lack of panels or of budget.
 } Panels;
 
 // Running out of memory is left in the arena.
@@ -32,12 +36,13 @@ bool panels_cover_law(Arena *arena, const Law *law, Level level, double reach, d
 
 typedef struct {
     const PanelRule *rule;
-    // Fills the panel's sums. Called from several threads, each with its own `work` doubles.
+    // Fills the panel's sums and cost. Called from several threads, each with its own `work` doubles.
     void (*evaluate)(const void *data, Panel *panel, double *work);
     const void *data;
     size_t work;
-    double relative, absolute[MOST_INTEGRANDS]; // Either suffices.
+    double relative[MOST_INTEGRANDS], absolute[MOST_INTEGRANDS]; // Either suffices.
     size_t most_panels;
+    double budget; // For `spent`.
 } Cubature;
 
 // Refines `panels` until the accuracy or the budget is reached.

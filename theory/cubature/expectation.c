@@ -13,6 +13,11 @@ typedef struct {
     double rounding; // Relative: a node's place is good to a few ulps, against the law's scale.
 } Job;
 
+// The integrand is taken to ask the law once more.
+static double panel_cost(const Job *job) {
+    return (double)job->rule->count * (30 + 2 * (double)job->expectation->law->cost);
+}
+
 static void evaluate(const void *data, Panel *panel, double *work) {
     const Job *job = data;
     const Expectation *e = job->expectation;
@@ -27,6 +32,7 @@ static void evaluate(const void *data, Panel *panel, double *work) {
     law_evaluate(e->law, e->level, e->ask, &query);
     kernels_best()->exp(log_density, density, count);
     e->integrand(e->data, &query, values, work + e->law->work);
+    panel->cost = panel_cost(job);
     for (size_t k = 0; k < e->count; k++) {
         for (size_t n = 0; n < count; n++)
             values[k * count + n] = density[n] > 0 ? density[n] * values[k * count + n] : 0;
@@ -42,15 +48,16 @@ bool expectation_find(const Context *context, const PanelRule *rule, const Expec
     const Job job = {
         e, rule, DBL_EPSILON * (8 + extent / e->law->type->scale_in(e->law, e->level, box, REACH))};
     const Context alone = {.threads = 1, .stop = context->stop};
-    Cubature cubature = {rule,        evaluate,
-                         &job,        e->law->work + e->extra_work,
-                         e->relative, .most_panels = MOST_PANELS};
+    Cubature cubature = {rule, evaluate, &job, e->law->work + e->extra_work,
+                         .most_panels = MOST_PANELS};
     for (size_t k = 0; k < e->count; k++)
-        cubature.absolute[k] = e->absolute;
+        cubature.relative[k] = e->relative, cubature.absolute[k] = e->absolute;
     Arena arena = {0};
     Panels panels = {0};
     Integral totals[MOST_INTEGRANDS] = {0};
     const bool covered = panels_cover_law(&arena, e->law, e->level, REACH, 6, MOST_PANELS, &panels);
+    cubature.budget =
+        e->budget > 0 ? fmax(e->budget, 8 * (double)panels.count * panel_cost(&job)) : INFINITY;
     const bool ok = covered ? cubature_run(&alone, &arena, &cubature, &panels, totals, error)
                             : !arena.failed || NO_MEMORY(error);
     for (size_t k = 0; k < e->count; k++)

@@ -13,6 +13,7 @@ typedef struct {
     const void *data;
     size_t count, extra_work;
     double relative, absolute;
+    double budget; // Optional, in nanoseconds of one core. A few rounds of halving are always made.
 } Expectation;
 
 // Runs on the calling thread. An error is infinite if the law has too many features to cover.

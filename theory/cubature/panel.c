@@ -6,30 +6,57 @@
 
 enum { N = PANEL_SIDE };
 
-void panel_rule_make(size_t dim, PanelRule *rule) {
-    *rule = (PanelRule){.dim = dim, .count = dim == 1 ? N : N * N};
-    gauss_legendre(N, rule->nodes, rule->weights);
-    double powers[N][N] = {{1}, {0, 1}}, at_nodes[N][N]; // Of the Legendre polynomials.
-    for (int k = 0; k < N; k++) {
-        for (int i = 0; i < N; i++) {
-            const double x = rule->nodes[i];
-            at_nodes[k][i] =
-                k == 0 ? 1
-                : k == 1
-                    ? x
-                    : ((2 * k - 1) * x * at_nodes[k - 1][i] - (k - 1) * at_nodes[k - 2][i]) / k;
-            if (k >= 2)
-                powers[k][i] =
-                    ((2 * k - 1) * (i ? powers[k - 1][i - 1] : 0) - (k - 1) * powers[k - 2][i]) / k;
+static void legendre_at(double x, double values[N]) {
+    values[0] = 1, values[1] = x;
+    for (int k = 2; k < N; k++)
+        values[k] = ((2 * k - 1) * x * values[k - 1] - (k - 1) * values[k - 2]) / k;
+}
+
+// The nodes are the roots of x P_n - P_(n-1), whose slope is N P_n, for n = N - 1.
+static void gauss_lobatto(double *nodes, double *weights) {
+    for (int i = 0; i < N / 2; i++) {
+        double x = -cos(M_PI * i / (N - 1)), at[N];
+        for (int round = 0; round < 6; round++) {
+            legendre_at(x, at);
+            x -= (x * at[N - 1] - at[N - 2]) / (N * at[N - 1]);
         }
-        for (int i = 0; i < N; i++) {
-            const double projection = (k + 0.5) * rule->weights[i] * at_nodes[k][i];
-            if (k >= N - 2)
-                rule->last_terms[k - (N - 2)][i] = projection;
+        nodes[i] = x, nodes[N - 1 - i] = -x;
+        weights[i] = weights[N - 1 - i] = 2 / (N * (N - 1) * at[N - 1] * at[N - 1]);
+    }
+}
+
+static void make_rule(size_t dim, bool closed, PanelRule *rule) {
+    *rule = (PanelRule){dim, dim == 1 ? N : N * N};
+    if (closed)
+        gauss_lobatto(rule->nodes, rule->weights);
+    else
+        gauss_legendre(N, rule->nodes, rule->weights);
+    double powers[N][N] = {{1}, {0, 1}}; // Of the Legendre polynomials.
+    for (int k = 2; k < N; k++)
+        for (int i = 0; i <= k; i++)
+            powers[k][i] =
+                ((2 * k - 1) * (i ? powers[k - 1][i - 1] : 0) - (k - 1) * powers[k - 2][i]) / k;
+    for (int i = 0; i < N; i++) {
+        double at[N];
+        legendre_at(rule->nodes[i], at);
+        for (int k = 0; k < N; k++) {
+            // Lobatto's rule is not exact for the last polynomial's square.
+            const double projection =
+                (closed && k == N - 1 ? k / 2.0 : k + 0.5) * rule->weights[i] * at[k];
+            if (k >= N - PANEL_LAST_TERMS)
+                rule->last_terms[i][k - (N - PANEL_LAST_TERMS)] = projection;
             for (int power = k % 2; power <= k; power += 2)
                 rule->to_powers[power][i] += powers[k][power] * projection;
         }
     }
+}
+
+void panel_rule_make(size_t dim, PanelRule *rule) {
+    make_rule(dim, false, rule);
+}
+
+void panel_rule_make_closed(size_t dim, PanelRule *rule) {
+    make_rule(dim, true, rule);
 }
 
 // The volume for each unit of the rule's own weights.
@@ -52,42 +79,57 @@ void panel_place(const PanelRule *rule, Box box, double *x, double *weights) {
     }
 }
 
-// The sum, the sum of magnitudes, and in `error` what the interpolant's last two terms carry.
+// The size of the interpolant's last two terms along an axis. A feature near an end makes the terms
+// beat slowly, so that both can be small by chance: the trend of the four before them counts too.
+static double last_terms_along(const PanelRule *rule, const double *values, size_t axis) {
+    double pairs[PANEL_LAST_TERMS / 2] = {0};
+    for (size_t line = 0; line < rule->count / N; line++) {
+        double terms[PANEL_LAST_TERMS] = {0};
+        for (size_t i = 0; i < N; i++)
+            for (size_t k = 0; k < PANEL_LAST_TERMS; k++)
+                terms[k] += rule->last_terms[i][k] * values[axis ? i * N + line : line * N + i];
+        for (size_t k = 0; k < PANEL_LAST_TERMS; k++)
+            pairs[k / 2] += line_weight(rule, line) * fabs(terms[k]);
+    }
+    const double trend = pairs[1] < pairs[0] ? pairs[1] * (pairs[1] / pairs[0]) : pairs[1];
+    return trend > pairs[2] ? trend : pairs[2];
+}
+
+// The sum, the sum of magnitudes, and in `error` what the interpolant's last terms carry.
 static PanelSum survey(const PanelRule *rule, Box box, const double *values, double *magnitude) {
     const double scale = scale_of(rule, box);
     PanelSum sum = {0};
     *magnitude = 0;
-    for (size_t axis = 0; axis < rule->dim; axis++)
-        for (size_t line = 0; line < rule->count / N; line++) {
-            double plain = 0, size = 0, even = 0, odd = 0;
-            for (size_t i = 0; i < N; i++) {
-                const double value = values[axis ? i * N + line : line * N + i];
-                plain += rule->weights[i] * value;
-                size += rule->weights[i] * fabs(value);
-                even += rule->last_terms[0][i] * value;
-                odd += rule->last_terms[1][i] * value;
-            }
-            const double weight = scale * line_weight(rule, line);
-            sum.error[axis] += weight * (fabs(even) + fabs(odd));
-            sum.value += axis ? 0 : weight * plain;
-            *magnitude += axis ? 0 : weight * size;
+    for (size_t line = 0; line < rule->count / N; line++) {
+        double plain = 0, size = 0;
+        for (size_t i = 0; i < N; i++) {
+            plain += rule->weights[i] * values[line * N + i];
+            size += rule->weights[i] * fabs(values[line * N + i]);
         }
+        sum.value += scale * line_weight(rule, line) * plain;
+        *magnitude += scale * line_weight(rule, line) * size;
+    }
+    for (size_t axis = 0; axis < rule->dim; axis++)
+        sum.error[axis] = scale * last_terms_along(rule, values, axis);
     return sum;
 }
 
 // The rule is exact to twice the interpolant's degree, so once the terms decay its error is about
 // the square of theirs. The power 1.5 leaves a margin.
-static PanelSum with_gauss_error(PanelSum sum, double magnitude) {
+PanelSum panel_integrate(const PanelRule *rule, Box box, const double *values) {
+    double magnitude = 0;
+    PanelSum sum = survey(rule, box, values, &magnitude);
     for (size_t axis = 0; axis < 2; axis++)
         if (30 * sum.error[axis] < magnitude)
             sum.error[axis] *= sqrt(30 * sum.error[axis] / magnitude);
     return sum;
 }
 
-PanelSum panel_integrate(const PanelRule *rule, Box box, const double *values) {
+// A kink's terms hardly decay, however small they are beside the whole. The rule's error on
+// |x - a| is up to 0.57 of the last ones.
+PanelSum panel_integrate_kinked(const PanelRule *rule, Box box, const double *values) {
     double magnitude = 0;
-    const PanelSum sum = survey(rule, box, values, &magnitude);
-    return with_gauss_error(sum, magnitude);
+    return survey(rule, box, values, &magnitude);
 }
 
 PanelSum panel_forgive(PanelSum sum, double rounding) {
@@ -209,7 +251,7 @@ PanelSum panel_integrate_absolute(const PanelRule *rule, Box box, const double *
     const double scale = scale_of(rule, box), unresolved = sum.error[0] + sum.error[1];
     if (!may_vanish(rule, values) || !(unresolved < 0.02 * magnitude)) {
         sum.value = magnitude;
-        return with_gauss_error(sum, magnitude);
+        return sum;
     }
     Integral absolute = {0};
     if (rule->dim == 1) {
@@ -218,9 +260,8 @@ PanelSum panel_integrate_absolute(const PanelRule *rule, Box box, const double *
     } else {
         absolute = plane_absolute(rule, values, 0.01 * unresolved / scale);
     }
-    // Cut off at a root, a Legendre term of this degree integrates to under 1/30 of its size.
     sum.value = scale * absolute.value;
     for (size_t axis = 0; axis < rule->dim; axis++)
-        sum.error[axis] = sum.error[axis] / 30 + scale * absolute.error / 2;
+        sum.error[axis] += scale * absolute.error / 2;
     return sum;
 }

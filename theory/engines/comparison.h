@@ -15,7 +15,8 @@ typedef struct {
 Comparison comparison_of(const SamplerCase *c, Pair pair);
 // What to tell the user once the limit is passed.
 const char *comparison_divergence(Arena *arena, const Comparison *comparison);
-// The relative error of its sampler's weights.
+// The relative error of a sampler's weights: at one time, and at the worst.
+double weight_error_at(const ProcessPoint *point);
 double comparison_weight_error(const Comparison *comparison);
 bool comparison_is_of_one_law(const Comparison *comparison);
 // Marks the pair's metrics that are still open. False if there is nothing to do.
@@ -51,6 +52,7 @@ typedef struct {
     Spectrum spectrum;
     double depth_wanted; // For p's tail to be known wherever q has mass.
     bool saturated;      // The budget set its accuracy, so a finer resolution would do no better.
+    double spent;        // In nanoseconds of one core, by the budgets' model.
 } BlockResult;
 
 // For a block of one or two dimensions. The spectrum goes in the arena.

@@ -4,8 +4,6 @@
 #include "theory/engines/refine.h"
 #include "theory/engines/slope.h"
 
-#include <float.h>
-
 static const char TOO_WIDE[] = "the target does not split into blocks of one or two dimensions";
 static const char TOO_ROUGH[] = "the score has kinks or jumps, which quadrature could miss";
 static const char TOO_COSTLY[] =
@@ -13,34 +11,6 @@ static const char TOO_COSTLY[] =
 
 static bool is_rough(const SamplerCase *c) {
     return score_regularity(&c->score) != SCORE_SMOOTH;
-}
-
-Comparison comparison_of(const SamplerCase *c, Pair pair) {
-    const Level data = {.alpha = 1}, end = sampler_end(&c->sampler);
-    return (Comparison){.source = pair == PAIR_EARLY ? end : c->sampler.prior,
-                        .reference = pair == PAIR_OUTPUT  ? end
-                                     : pair == PAIR_PRIOR ? sampler_start(&c->sampler)
-                                                          : data,
-                        .sampler = pair <= PAIR_DATA ? &c->sampler : NULL,
-                        .limit = c->divergence_limit};
-}
-
-const char *comparison_divergence(Arena *arena, const Comparison *comparison) {
-    return arena_printf(
-        arena, "its output passes %.2g, a million times the scale of the prior and the data",
-        comparison->limit);
-}
-
-// An ulp of t moves alpha by t |f| ulps, which are many as alpha nears 0. A weight takes several.
-double comparison_weight_error(const Comparison *comparison) {
-    const Sampler *sampler = comparison->sampler;
-    double ulps = 16;
-    for (size_t k = 0; k <= sampler->steps; k++) {
-        const ProcessPoint *point = &sampler->points[k];
-        const double own = 8 * point->level.t * fabs(point->f);
-        ulps = point->level.alpha > 0 && own > ulps ? own : ulps;
-    }
-    return ulps * DBL_EPSILON;
 }
 
 const char *exact_engine_name(const SamplerCase *c) {
@@ -58,18 +28,6 @@ static void settle(const SamplerCase *c, Metric *metric, Interval interval, bool
         metric->note = "the tolerance was not reached: rounding or the budget came first";
 }
 
-bool comparison_is_of_one_law(const Comparison *comparison) {
-    return !comparison->sampler && comparison->source.alpha == comparison->reference.alpha &&
-           comparison->source.sigma == comparison->reference.sigma;
-}
-
-bool comparison_want(Comparison *comparison, const Findings *findings, Pair pair) {
-    bool any = false;
-    for (Distance d = 0; d < DISTANCE_COUNT; d++)
-        any |= comparison->wanted[d] = findings_lack(findings, metric_of(pair, d));
-    return any && !(comparison->sampler && findings->diverged);
-}
-
 static bool measure_pair(const Context *context, Arena *arena, const SamplerCase *c, Pair pair,
                          Findings *findings, Error *error) {
     Comparison comparison = comparison_of(c, pair);
@@ -81,21 +39,22 @@ static bool measure_pair(const Context *context, Arena *arena, const SamplerCase
                           : comparison.sampler && c->factors.block_count && !c->sampler.chain.count
                               ? "the scheme carries more than x from one noise to the next"
                               : NULL;
-    Distances distances = {0};
-    Outcome outcome = OUTCOME_DONE;
+    Refined found = {OUTCOME_DONE};
     if (!refusal && !comparison_is_of_one_law(&comparison) &&
-        !refine_distances(context, c, &comparison, &distances, &outcome, error))
+        !refine_distances(context, c, &comparison, &found, error))
         return false;
-    if (outcome == OUTCOME_DIVERGED)
+    if (found.outcome == OUTCOME_DIVERGED)
         findings->diverged = comparison_divergence(arena, &comparison);
-    findings->over_budget |= outcome == OUTCOME_OVER_BUDGET;
+    findings->over_budget |= found.outcome == OUTCOME_OVER_BUDGET;
     for (Distance d = 0; d < DISTANCE_COUNT; d++) {
+        if (!comparison.wanted[d])
+            continue;
         Metric *metric = &findings->of[metric_of(pair, d)];
-        if (comparison.wanted[d] && (refusal || outcome != OUTCOME_DONE ||
-                                     refine_leaves_to_sampling(c, &comparison, &distances, d)))
+        if (refusal || found.outcome != OUTCOME_DONE)
             metric->unavailable = refusal ? refusal : TOO_COSTLY;
-        else if (comparison.wanted[d])
-            settle(c, metric, distances.of[d], distances.bracket[d]);
+        else
+            settle(c, metric, found.distances.of[d], found.distances.bracket[d]);
+        findings->worth_sampling[metric_of(pair, d)] = found.worth_sampling[d];
     }
     return true;
 }

@@ -6,6 +6,9 @@
 
 #include <float.h>
 
+// For all the steps of one block, in nanoseconds of one core.
+#define BUDGET 1.5e10
+
 PathKind path_kind(const SamplerCase *c) {
     const Sampler *sampler = &c->sampler;
     const Chain *chain = &sampler->chain;
@@ -25,6 +28,7 @@ typedef struct {
     Level t, s;
     double added; // The variance that the forward process adds from s to t.
     double by_x, by_data, spread;
+    double weight_error; // Relative, of the sampler's weights.
     const Score *score;
 } PathStep;
 
@@ -40,14 +44,15 @@ static PathStep path_step(const SamplerCase *c, size_t k) {
                       share * t->level.sigma * t->level.sigma,
                       exp(log_signal) * noise_ratio * noise_ratio,
                       s->level.alpha * share,
-                      share * s->level.sigma * s->level.sigma};
+                      share * s->level.sigma * s->level.sigma,
+ weight_error_at(t)};
 }
 
 // The KL between two Gaussian kernels whose means are affine in x.
 static bool axes_kl(const Context *context, const PathStep *step, Integral *sum, Error *error) {
     const Axes *axes = &step->c->factors.axes;
     const Transition *transition = &step->c->sampler.chain.transitions[step->index];
-    const double noise = transition->noise * transition->noise;
+    const double noise = transition->noise * transition->noise, weight_error = step->weight_error;
     Arena arena = {0};
     AffineAxes run;
     const bool ok =
@@ -60,11 +65,12 @@ static bool axes_kl(const Context *context, const PathStep *step, Integral *sum,
             (run.start[i] - slope) * (run.start[i] - slope) * later + offset * offset;
         const double log_ratio =
             log(noised_variance(step->s, axes->variance[i]) * step->added / (later * noise));
-        const double rounding = 8 * DBL_EPSILON * (fabs(slope) * sqrt(later) + fabs(mean)),
-                     log_rounding = 8 * DBL_EPSILON * step->t.sigma * step->t.sigma / step->added;
-        sum->value += axes->copies[i] * (gap / noise + kl_term(log_ratio)) / 2;
+        const double rounding = weight_error * (fabs(slope) * sqrt(later) + fabs(mean)),
+                     log_rounding = weight_error * step->t.sigma * step->t.sigma / step->added;
+        const double kl = (gap / noise + kl_term(log_ratio)) / 2;
+        sum->value += axes->copies[i] * kl;
         sum->error += axes->copies[i] * ((sqrt(gap) + rounding) * rounding / noise +
-                                         (fabs(expm1(log_ratio)) + log_rounding) * log_rounding);
+                                         (fabs(expm1(log_ratio)) + log_rounding) * log_rounding + 2 * weight_error * kl);
     }
     arena_free(&arena);
     return ok;
@@ -112,7 +118,8 @@ static bool block_kl(const Context *context, const PanelRule *rule, const PathSt
                                      map_work(step->score, c->sampler.program.registers, false),
                                      relative,
                                      relative * noise / fmax(1, per_slope) /
-                                         (double)c->sampler.steps};
+                                         (double)c->sampler.steps,
+ BUDGET / (double)c->sampler.steps};
     Integral terms[2];
     if (!expectation_find(context, rule, &expectation, terms, error))
         return false;
@@ -163,7 +170,8 @@ static bool block_score_error(const Context *context, const PanelRule *rule, con
                               Integral *sum, Error *error) {
     const Law *law = step->score->law;
     const Expectation expectation = {
-        law, step->t, ASK_SCORE, false, squared_error, step, 1, law->work, step->c->tolerance / 10};
+        law, step->t, ASK_SCORE, false, squared_error, step, 1, law->work, step->c->tolerance / 10,
+ .budget = BUDGET / (double)step->c->sampler.steps};
     if (!expectation_find(context, rule, &expectation, sum, error))
         return false;
     *sum = (Integral){sum->value * step_weight(step), sum->error * step_weight(step)};

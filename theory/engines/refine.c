@@ -10,6 +10,8 @@ enum { MOST_LEVELS = 12 };
 #define LEAST_GAIN 4.5
 #define DEEPEST 4e6
 #define DEPTH_MARGIN 6.0
+// In nanoseconds of one core. No third or later resolution is begun that would take a block past it.
+#define BUDGET 4e10
 // A relative radius that the flow's Monte Carlo beats.
 #define SAMPLED 0.03
 
@@ -27,8 +29,18 @@ typedef struct {
     Outcome outcome;
     Distances distances;
     double depth_wanted;
+    double spent; // On the costliest block.
     bool saturated;
+    Resolution resolution;
 } Estimate;
+
+// The way from a coarse resolution to finer ones.
+typedef struct {
+    Estimate coarse, fine; // The last two.
+    double deepest;        // That the budget has allowed.
+    double spent;
+    bool ended; // Nothing finer is to be tried.
+} Ascent;
 
 static bool estimate_at(const Refiner *refiner, Resolution resolution, Estimate *estimate,
                         Error *error) {
@@ -36,7 +48,7 @@ static bool estimate_at(const Refiner *refiner, Resolution resolution, Estimate 
     Arena arena = {0};
     BlockResult *blocks = ARENA_NEW(&arena, BlockResult, factors->block_count);
     bool ok = blocks || NO_MEMORY(error);
-    *estimate = (Estimate){OUTCOME_DONE};
+    *estimate = (Estimate){OUTCOME_DONE, .resolution = resolution};
     for (size_t b = 0; ok && b < factors->block_count && estimate->outcome == OUTCOME_DONE; b++) {
         Score score = factors->blocks[b].score;
         const ScoreModel restepped = score_restepped(*score.model);
@@ -46,6 +58,7 @@ static bool estimate_at(const Refiner *refiner, Resolution resolution, Estimate 
         blocks[b].spectrum.copies = factors->blocks[b].copies;
         estimate->outcome = blocks[b].outcome;
         estimate->depth_wanted = fmax(estimate->depth_wanted, blocks[b].depth_wanted);
+        estimate->spent = fmax(estimate->spent, blocks[b].spent);
         estimate->saturated = blocks[b].saturated && (b == 0 || estimate->saturated);
     }
     const Product product = {blocks, factors->block_count, refiner->gaps, factors->axes.count};
@@ -79,23 +92,27 @@ static double shortfall(const Refiner *refiner, const Distances *distances) {
     return worst;
 }
 
-bool refine_leaves_to_sampling(const SamplerCase *c, const Comparison *comparison,
-                               const Distances *distances, Distance d) {
-    return d <= TV && c->score.own && c->factors.widest == 2 && comparison->sampler &&
+// A map can squeeze q into more ridges than the budget's panels resolve.
+static bool is_worth_sampling(const Refiner *refiner, const Distances *distances, Distance d) {
+    const SamplerCase *c = refiner->c;
+    return d <= TV && c->factors.widest == 2 && refiner->of_blocks.sampler &&
            !plan_is_random(&c->sampler.program) && !distances->bracket[d] &&
            interval_radius(distances->of[d]) > fmax(c->tolerance, SAMPLED) * distances->of[d].value;
 }
 
-static bool is_all_left(const Refiner *refiner, const Estimate *estimate) {
+static bool is_all_worth_sampling(const Refiner *refiner, const Estimate *estimate) {
     bool all = estimate->saturated;
     for (Distance d = 0; d < DISTANCE_COUNT; d++)
-        all &= !refiner->wanted[d] ||
-               refine_leaves_to_sampling(refiner->c, &refiner->of_blocks, &estimate->distances, d);
+        all &= !refiner->wanted[d] || is_worth_sampling(refiner, &estimate->distances, d);
     return all;
 }
 
 static double finer(double accuracy) {
     return fmax(accuracy + LEAST_GAIN, accuracy < FINEST / 2 ? GROWTH * accuracy : 0);
+}
+
+static double least_depth(const Refiner *refiner, double accuracy) {
+    return accuracy + DEPTH_MARGIN + refiner->log_stages;
 }
 
 static Resolution resolution_at(const Refiner *refiner, double accuracy, double depth, int level) {
@@ -105,7 +122,7 @@ static Resolution resolution_at(const Refiner *refiner, double accuracy, double 
     for (size_t b = 0; b < refiner->c->factors.block_count; b++)
         split = refiner->c->factors.blocks[b].copies > 12 ? split : 2 + 2 * level;
     return (Resolution){refiner->c->tolerance, accuracy,
-                        fmax(depth, accuracy + DEPTH_MARGIN + refiner->log_stages),
+                        fmax(depth, least_depth(refiner, accuracy)),
                         refiner->wanted[TV] && refiner->factors > 1 ? split : 0, level % 2 == 1};
 }
 
@@ -124,144 +141,165 @@ static void keep_best(const Estimate *fine, const Estimate *coarse, bool first, 
     }
 }
 
+static bool is_shallow(const Ascent *ascent) {
+    const double depth = ascent->fine.resolution.depth;
+    return ascent->fine.depth_wanted > depth && depth < ascent->deepest;
+}
+
+static Resolution next_resolution(const Refiner *refiner, const Ascent *ascent, int level) {
+    const Resolution last = ascent->fine.resolution;
+    const bool shallow = is_shallow(ascent);
+    const double depth =
+        shallow ? fmin(ascent->fine.depth_wanted, 5 * last.depth) : 1.1 * last.depth;
+    // The second level is there to check the first, so it stays on the fast path.
+    return resolution_at(refiner,
+                         shallow && level > 2 ? last.accuracy + LEAST_GAIN : finer(last.accuracy),
+                         fmin(depth, level == 1 ? PATCH_DEEPEST : ascent->deepest), level);
+}
+
 // A deep run costs far more than a shallow one, so over budget it gives up the depth first.
-static bool affordable_estimate(const Refiner *refiner, Resolution *resolution, double *deepest,
-                                Estimate *estimate, Error *error) {
-    if (!estimate_at(refiner, *resolution, estimate, error))
+static bool ascend(const Refiner *refiner, Resolution resolution, Ascent *ascent, Error *error) {
+    Estimate *fine = &ascent->fine;
+    ascent->coarse = *fine;
+    if (!estimate_at(refiner, resolution, fine, error))
         return false;
-    if (estimate->outcome != OUTCOME_OVER_BUDGET || resolution->depth <= PATCH_DEEPEST ||
-        *deepest <= PATCH_DEEPEST)
+    ascent->spent += fine->spent;
+    const double least = least_depth(refiner, resolution.accuracy);
+    if (fine->outcome != OUTCOME_OVER_BUDGET || resolution.depth < 1.3 * least)
         return true;
-    *deepest = resolution->depth = PATCH_DEEPEST;
-    return estimate_at(refiner, *resolution, estimate, error);
+    ascent->deepest = resolution.depth =
+        resolution.depth > PATCH_DEEPEST ? fmax(least, PATCH_DEEPEST) : least;
+    const bool ok = estimate_at(refiner, resolution, fine, error);
+    ascent->spent += fine->spent;
+    return ok;
 }
 
 // A lattice on a line is too small to share between threads, so the first two resolutions run side
 // by side instead. The second cannot then ask the first how deep to go, and takes a margin.
-static bool estimate_first_two(const Refiner *refiner, const Resolution resolutions[2],
-                               Estimate estimates[2], Error *error) {
+static bool open_side_by_side(const Refiner *refiner, Resolution first, Ascent *ascent,
+                              Error *error) {
     const Context alone = {.threads = 1, .stop = refiner->context->stop};
     Refiner serial = *refiner;
     serial.context = &alone;
+    const double depth = fmin(first.depth + 2 * DEPTH_MARGIN, PATCH_DEEPEST);
+    const Resolution resolutions[] = {resolution_at(refiner, finer(first.accuracy), depth, 1),
+                                      first};
+    Estimate *estimates[] = {&ascent->fine, &ascent->coarse};
     Error errors[2];
     bool ok[2];
 #pragma omp parallel for num_threads(2) if (refiner->context->threads > 1)
     for (int i = 0; i < 2; i++)
-        ok[i] = estimate_at(&serial, resolutions[1 - i], &estimates[1 - i], &errors[i]);
+        ok[i] = estimate_at(&serial, resolutions[i], estimates[i], &errors[i]);
     if (!ok[0] || !ok[1])
         *error = errors[ok[0]];
+    ascent->spent = ascent->coarse.spent + ascent->fine.spent;
     return ok[0] && ok[1];
 }
 
-// Sets `outcome` to done once two resolutions have been computed.
-static bool refine_from(const Refiner *refiner, double accuracy, Distances *best, Outcome *outcome,
-                        Error *error) {
-    Estimate coarse = {0}, fine;
-    double depth = 0, deepest = DEEPEST, least = INFINITY;
-    const Sampler *sampler = refiner->of_blocks.sampler;
-    const bool paired = refiner->c->factors.widest == 1 && sampler && sampler->chain.count >= 64;
-    Resolution opening[2] = {resolution_at(refiner, accuracy, 0, 0)};
-    opening[1] = resolution_at(refiner, finer(accuracy),
-                               fmin(opening[0].depth + 2 * DEPTH_MARGIN, PATCH_DEEPEST), 1);
-    Estimate opened[2];
-    if (paired && !estimate_first_two(refiner, opening, opened, error))
+// The first stands for both if it has failed, or if a second would be wasted.
+static bool open_in_turn(const Refiner *refiner, Resolution first, Ascent *ascent, Error *error) {
+    if (!ascend(refiner, first, ascent, error))
         return false;
-    for (int level = 0, stalls = 0; level < MOST_LEVELS && stalls < 2; level++) {
-        Resolution resolution = resolution_at(refiner, accuracy, depth, level);
-        if (paired && level < 2)
-            resolution = opening[level], fine = opened[level];
-        else if (!affordable_estimate(refiner, &resolution, &deepest, &fine, error))
-            return false;
-        const bool spent = fine.outcome == OUTCOME_OVER_BUDGET;
-        if (level == 1 && spent) { // Then the first is checked against a coarser one instead.
-            fine = coarse;
-            if (!estimate_at(
-                    refiner,
-                    resolution_at(refiner, fmax(accuracy - 2 * LEAST_GAIN, accuracy / 3), 0, 1),
-                    &coarse, error))
-                return false;
-            fine.outcome = coarse.outcome;
-        }
-        if (level < 2)
-            *outcome = fine.outcome;
-        if (fine.outcome != OUTCOME_DONE)
-            break;
-        if (level == 0 && is_all_left(refiner, &fine)) {
-            *best = fine.distances;
-            break;
-        }
-        const bool shallow = fine.depth_wanted > resolution.depth && resolution.depth < deepest;
-        if (level > 0) {
-            keep_best(&fine, &coarse, level == 1, best);
-            const double missed = shortfall(refiner, best);
-            stalls = missed < least / 3 || shallow ? 0 : stalls + 1;
-            least = fmin(least, missed);
-            if (missed <= 1 || spent || fine.saturated)
-                break;
-        }
-        coarse = fine;
-        depth =
-            fmin(shallow ? fmin(fine.depth_wanted, 5 * resolution.depth) : 1.1 * resolution.depth,
-                 deepest);
-        // The second level is there to check the first, so it stays on the fast path.
-        depth = level == 0 ? fmin(depth, PATCH_DEEPEST) : depth;
-        accuracy = shallow && level > 1 ? accuracy + LEAST_GAIN : finer(accuracy);
-    }
+    if (ascent->fine.outcome == OUTCOME_DONE && !is_all_worth_sampling(refiner, &ascent->fine))
+        return ascend(refiner, next_resolution(refiner, ascent, 1), ascent, error);
+    ascent->coarse = ascent->fine;
     return true;
 }
 
-// Across a kink errors fall unevenly, so two resolutions can agree by chance. |p - q| has a curve
-// of them in a plane, and log q has a corner between any two atoms.
-static void allow_for_kinks(const SamplerCase *c, const Comparison *comparison,
-                            Distances *distances) {
-    const bool flows = comparison->sampler && !plan_is_random(&c->sampler.program);
-    const double shares[DISTANCE_COUNT] = {
-        [TV] = c->factors.widest == 2 ? 0.01 : 0, [KL_REVERSE] = c->target.has_density ? 0 : 0.9};
-    for (Distance d = 0; flows && d < DISTANCE_COUNT; d++) {
-        Interval *found = &distances->of[d];
-        if (!comparison->wanted[d] || distances->bracket[d] || !isfinite(found->value))
-            continue;
-        const double least = shares[d] * c->tolerance * found->value;
-        found->low = fmin(found->low, found->value - least);
-        found->high = fmax(found->high, fmin(found->value + least, d == TV ? 1 : INFINITY));
+// Finds two resolutions. If the second is over budget, the first is checked against a coarser one.
+static bool open_ascent(const Refiner *refiner, double accuracy, Ascent *ascent, Outcome *outcome,
+                        Error *error) {
+    const Sampler *sampler = refiner->of_blocks.sampler;
+    const bool paired = refiner->c->factors.widest == 1 && sampler && sampler->chain.count >= 64;
+    *ascent = (Ascent){.deepest = DEEPEST};
+    if (!(paired ? open_side_by_side : open_in_turn)(
+            refiner, resolution_at(refiner, accuracy, 0, 0), ascent, error))
+        return false;
+    if (ascent->coarse.outcome == OUTCOME_DONE && ascent->fine.outcome == OUTCOME_OVER_BUDGET) {
+        const double coarser = fmax(accuracy - 2 * LEAST_GAIN, accuracy / 3);
+        ascent->fine = ascent->coarse;
+        ascent->ended = true;
+        if (!estimate_at(refiner, resolution_at(refiner, coarser, 0, 1), &ascent->coarse, error))
+            return false;
     }
+    *outcome =
+        ascent->coarse.outcome == OUTCOME_DONE ? ascent->fine.outcome : ascent->coarse.outcome;
+    return true;
+}
+
+// Goes on until the tolerance is met, two resolutions in a row gain little, or the budget ends.
+static bool finish_ascent(const Refiner *refiner, Ascent *ascent, Refined *refined, Error *error) {
+    double least = INFINITY;
+    for (int level = 2, stalls = 0; ascent->fine.outcome == OUTCOME_DONE; level++) {
+        keep_best(&ascent->fine, &ascent->coarse, level == 2, &refined->distances);
+        const double missed = shortfall(refiner, &refined->distances);
+        stalls = missed < least / 3 || is_shallow(ascent) ? 0 : stalls + 1;
+        least = fmin(least, missed);
+        if (missed <= 1 || stalls == 2 || level == MOST_LEVELS || ascent->ended ||
+            ascent->fine.saturated || ascent->spent + 1.5 * ascent->fine.spent > BUDGET)
+            break;
+        if (!ascend(refiner, next_resolution(refiner, ascent, level), ascent, error))
+            return false;
+    }
+    // What rounding leaves wide, sampling would not narrow.
+    for (Distance d = 0; d < DISTANCE_COUNT; d++)
+        refined->worth_sampling[d] =
+            is_worth_sampling(refiner, &refined->distances, d) &&
+            (ascent->fine.saturated || refiner->c->score.own);
+    return true;
+}
+
+static double first_accuracy(const Refiner *refiner) {
+    // Aliasing is a ripple, which KL averages out best. In a plane that saves much.
+    const bool *wanted = refiner->wanted, smooth = refiner->c->factors.widest == 2 &&
+                                                   !wanted[KL_REVERSE] && !wanted[TV] &&
+                                                   !wanted[W1] && !wanted[W2];
+    return fmax((smooth ? 0 : 2.5) + 0.6 * refiner->log_stages - log(refiner->c->tolerance),
+                COARSEST);
+}
+
+static bool refine_blocks(const Context *context, const SamplerCase *c,
+                          const Comparison *comparison, const AxisGap *gaps, Refined *refined,
+                          Error *error) {
+    const Factors *factors = &c->factors;
+    Refiner refiner = {context,
+                       c,
+                       *comparison,
+                       comparison->wanted,
+                       gaps,
+                       product_differing_axes(gaps, factors->axes.count),
+                       comparison->sampler ? log((double)comparison->sampler->program.count) : 0};
+    for (size_t b = 0; b < factors->block_count; b++)
+        refiner.factors += factors->blocks[b].copies;
+    refiner.of_blocks.wanted[W2] |= comparison->wanted[W1];
+    const double accuracy = first_accuracy(&refiner);
+    Ascent ascent;
+    if (!open_ascent(&refiner, accuracy, &ascent, &refined->outcome, error))
+        return false;
+    // A wide interval is still worth more than none.
+    if (refined->outcome == OUTCOME_OVER_BUDGET && accuracy > 1.5 * COARSEST) {
+        const double wasted = ascent.spent;
+        if (!open_ascent(&refiner, COARSEST, &ascent, &refined->outcome, error))
+            return false;
+        ascent.spent += wasted;
+    }
+    return refined->outcome != OUTCOME_DONE || finish_ascent(&refiner, &ascent, refined, error);
 }
 
 bool refine_distances(const Context *context, const SamplerCase *c, const Comparison *comparison,
-                      Distances *distances, Outcome *outcome, Error *error) {
+                      Refined *refined, Error *error) {
     const Factors *factors = &c->factors;
     Arena arena = {0};
     AxisGap *gaps = NULL;
-    *outcome = OUTCOME_DONE;
-    bool ok = gaussian_gaps(context, &arena, &factors->axes, &c->score, comparison, &gaps, outcome,
-                            error);
-    if (ok && *outcome == OUTCOME_DONE) {
-        Refiner refiner = {context,     c,
-                           *comparison, comparison->wanted,
-                           gaps,        product_differing_axes(gaps, factors->axes.count)};
-        for (size_t b = 0; b < factors->block_count; b++)
-            refiner.factors += factors->blocks[b].copies;
-        refiner.of_blocks.wanted[W2] |= comparison->wanted[W1];
-        refiner.log_stages =
-            comparison->sampler ? log((double)comparison->sampler->program.count) : 0;
-        // Aliasing is a ripple, which KL averages out best. In a plane that saves much.
-        const bool *wanted = comparison->wanted, smooth = factors->widest == 2 &&
-                                                          !wanted[KL_REVERSE] && !wanted[TV] &&
-                                                          !wanted[W1] && !wanted[W2];
-        const double accuracy =
-            fmax((smooth ? 0 : 2.5) + 0.6 * refiner.log_stages - log(c->tolerance), COARSEST);
-        if (factors->block_count == 0)
-            *distances =
-                product_distances(&(Product){.axes = gaps, .axis_count = factors->axes.count},
-                                  comparison->wanted, c->tolerance / 2);
-        else
-            ok = refine_from(&refiner, accuracy, distances, outcome, error);
-        // A wide interval is still worth more than none.
-        if (ok && *outcome == OUTCOME_OVER_BUDGET && accuracy > 1.5 * COARSEST)
-            ok = refine_from(&refiner, COARSEST, distances, outcome, error);
-        if (ok && *outcome == OUTCOME_DONE && factors->block_count)
-            allow_for_kinks(c, comparison, distances);
-    }
+    *refined = (Refined){OUTCOME_DONE};
+    bool ok = gaussian_gaps(context, &arena, &factors->axes, &c->score, comparison, &gaps,
+                            &refined->outcome, error);
+    if (ok && refined->outcome == OUTCOME_DONE && factors->block_count)
+        ok = refine_blocks(context, c, comparison, gaps, refined, error);
+    else if (ok && refined->outcome == OUTCOME_DONE)
+        refined->distances =
+            product_distances(&(Product){.axes = gaps, .axis_count = factors->axes.count},
+                              comparison->wanted, c->tolerance / 2);
     arena_free(&arena);
     return ok;
 }

@@ -3,10 +3,11 @@
 
 #include "theory/engines/comparison.h"
 
-bool refine_distances(const Context *context, const SamplerCase *c, const Comparison *comparison,
-                      Distances *distances, Outcome *outcome, Error *error);
+typedef struct {
+    Outcome outcome;
+    Distances distances;
+    bool worth_sampling[DISTANCE_COUNT]; // The budget left it so wide that the flow may do better.
+} Refined;
 
-// Whether a distance is so wide that sampling the flow would do better. A learned map can squeeze q
-// into more ridges than the budget's panels resolve.
-bool refine_leaves_to_sampling(const SamplerCase *c, const Comparison *comparison,
-                               const Distances *distances, Distance d);
+bool refine_distances(const Context *context, const SamplerCase *c, const Comparison *comparison,
+                      Refined *refined, Error *error);

@@ -1,10 +1,21 @@
 #include "theory/engines/slope.h"
 
+#include "theory/engines/blocks/block.h"
 #include "theory/engines/gaussian/gaussian.h"
 #include "theory/engines/line/line_law.h"
 
 // In widths of the prior.
 #define BULK 6.0
+// The least relative error that is claimed.
+#define ACCURACY 1e-9
+#define JITTER 0x1p-40
+
+// Where the nodes could not follow the map, its rise still shows how steep it is. `rounding` is of y.
+static double unresolved_slope(const Piece *piece, double rounding) {
+    return piece->kind == PIECE_UNRESOLVED
+               ? (piece->high - piece->low - rounding) / (piece->x_high - piece->x_low)
+               : 0;
+}
 
 // Zooms in on the steepest node of a piece.
 static double peak_in(const Pushforward *p, double low, double high, double *work) {
@@ -37,18 +48,18 @@ static bool block_slope(const Context *context, Arena *arena, const Score *score
     if (!work)
         return NO_MEMORY(error);
     bool open = outcome != OUTCOME_DONE;
+    const BlockPair pair = block_pair(&p, comparison, (Resolution){.depth = BULK * BULK / 2});
+    const double y_rounding = pair.rounding * pair.q_scale;
     for (const Piece *piece = law.pieces; piece < law.pieces + law.piece_count; piece++)
-        seen = fmax(seen, fmax(piece->steepest,
-                               (piece->high - piece->low) / (piece->x_high - piece->x_low)));
+        seen = fmax(seen, fmax(piece->steepest, unresolved_slope(piece, y_rounding)));
     double most = seen;
     for (const Piece *piece = law.pieces; piece < law.pieces + law.piece_count; piece++) {
-        open |= piece->kind == PIECE_UNRESOLVED &&
-                (piece->high - piece->low) / (piece->x_high - piece->x_low) > 1e-3 * seen;
+        open |= unresolved_slope(piece, y_rounding) > 1e-3 * seen;
         if (piece->steepest > 0.9 * seen)
             most = fmax(most, peak_in(&p, piece->x_low, piece->x_high, work));
     }
     // x is good to a few ulps, and a steep map is only about 1 / slope wide.
-    *slope = interval_around(most, most * fmin(1e-9 + 1e-14 * most, 0.5));
+    *slope = interval_around(most, most * fmin(ACCURACY + 4 * pair.rounding + 1e-14 * most, 0.5));
     slope->high = open ? INFINITY : slope->high;
     return true;
 }
@@ -69,16 +80,28 @@ static bool recheck(const Context *context, Arena *arena, Score score, const Com
     return true;
 }
 
+// A long step can cancel nearly all of x, so the rounding is read from a run with jittered weights.
+static bool axes_slope(const Context *context, Arena *arena, const SamplerCase *c,
+                       const Comparison *comparison, Interval *slope, Error *error) {
+    AffineAxes runs[2];
+    for (int r = 0; r < 2; r++)
+        if (!gaussian_run(context, arena, &c->factors.axes, &c->score, &c->sampler.program,
+                          r * JITTER, &runs[r], error))
+            return false;
+    const double amplify = comparison_weight_error(comparison) / JITTER;
+    *slope = interval_point(0);
+    for (size_t i = 0; i < runs[0].count; i++) {
+        const double own = fabs(runs[0].start[i]),
+                     rounding = amplify * fabs(runs[1].start[i] - runs[0].start[i]);
+        *slope = interval_max(*slope, interval_around(own, ACCURACY * own + rounding));
+    }
+    return true;
+}
+
 bool map_slope(const Context *context, const SamplerCase *c, Interval *slope, Error *error) {
     const Comparison comparison = comparison_of(c, PAIR_OUTPUT);
     Arena arena = {0};
-    AffineAxes run;
-    bool ok = gaussian_run(context, &arena, &c->factors.axes, &c->score, &c->sampler.program, 0,
-                           &run, error);
-    double most = 0;
-    for (size_t i = 0; ok && i < run.count; i++)
-        most = fmax(most, fabs(run.start[i]));
-    *slope = interval_around(most, 1e-9 * most);
+    bool ok = axes_slope(context, &arena, c, &comparison, slope, error);
     for (size_t b = 0; ok && b < c->factors.block_count; b++) {
         Interval own = {0};
         ok = block_slope(context, &arena, &c->factors.blocks[b].score, &comparison, &own, error) &&

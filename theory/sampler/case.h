@@ -64,6 +64,7 @@ typedef struct {
 typedef struct {
     bool wanted[METRIC_COUNT];
     Metric of[METRIC_COUNT];
+    bool worth_sampling[METRIC_COUNT]; // It is settled, but so widely that sampling may do better.
     const char *diverged;
     bool over_budget; // An exact engine applied, but was too costly.
 } Findings;

@@ -58,7 +58,7 @@ static double cancellation(const Comparison *comparison) {
     return most > 0 ? 4 * most * comparison_weight_error(comparison) : 0;
 }
 
-static BlockPair pair_of(const Pushforward *p, const Comparison *comparison,
+BlockPair block_pair(const Pushforward *p, const Comparison *comparison,
                          Resolution resolution) {
     const Law *law = p->score->law;
     const double reach = sqrt(2 * resolution.depth);
@@ -88,11 +88,12 @@ bool block_compare(const Context *context, Arena *arena, const Score *score,
     *result = (BlockResult){OUTCOME_DONE};
     bool ok = pushforward_find(context, &scratch, score, comparison, resolution, &p,
                                &result->outcome, error);
+    result->spent = p.spent;
     const bool suspect = result->outcome == OUTCOME_OVER_BUDGET || p.map.count;
     if (ok && suspect && diverges(score, comparison))
         result->outcome = OUTCOME_DIVERGED;
     if (ok && result->outcome == OUTCOME_DONE) {
-        const BlockPair pair = pair_of(&p, comparison, resolution);
+        const BlockPair pair = block_pair(&p, comparison, resolution);
         ok = (score->law->dim == 1 ? line_compare : plane_compare)(context, &scratch, &pair, result,
                                                                    error);
     }

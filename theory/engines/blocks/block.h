@@ -15,6 +15,8 @@ typedef struct {
     double relative; // The accuracy asked of each integral.
 } BlockPair;
 
+BlockPair block_pair(const Pushforward *p, const Comparison *comparison, Resolution resolution);
+
 bool line_compare(const Context *context, Arena *arena, const BlockPair *pair, BlockResult *result,
                   Error *error);
 bool plane_compare(const Context *context, Arena *arena, const BlockPair *pair, BlockResult *result,

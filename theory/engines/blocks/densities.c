@@ -40,11 +40,14 @@ static void evaluate(const void *data, Panel *panel, double *work) {
             present[k] |= values[k][n] != 0;
         size = p[n] > 0 && fabs(nodes.log_p[n]) > size ? fabs(nodes.log_p[n]) : size;
     }
+    // log q and log p have corners between modes, and |p - q| where the two cross.
     for (size_t k = 0; k < MOST_INTEGRANDS; k++)
         panel->sums[k] = !present[k] ? (PanelSum){0}
+                         : k < TV    ? panel_integrate_kinked(rule, panel->box, values[k])
                          : k == TV && pair->wanted[TV]
                              ? panel_integrate_absolute(rule, panel->box, values[k])
                              : panel_integrate(rule, panel->box, values[k]);
+    panel->cost = nodes.cost;
     const double rounding = pair->rounding + DBL_EPSILON * size,
                  mass = panel->sums[SUM_P].value + panel->sums[SUM_Q].value;
     for (size_t k = 0; k < MOST_INTEGRANDS; k++) {
@@ -58,10 +61,12 @@ static void evaluate(const void *data, Panel *panel, double *work) {
 }
 
 bool densities_integrate(const Context *context, Arena *arena, const DensityPair *pair,
-                         double relative, size_t most_panels, Panels *panels,
-                         Integral sums[MOST_INTEGRANDS], Error *error) {
-    const Cubature cubature = {pair->rule, evaluate, pair,
-                               pair->work, relative, .most_panels = most_panels};
+                         Effort effort, Panels *panels, Integral sums[MOST_INTEGRANDS],
+                         Error *error) {
+    Cubature cubature = {pair->rule, evaluate, pair, pair->work,
+                         .most_panels = effort.most_panels, .budget = effort.budget};
+    for (size_t k = 0; k < MOST_INTEGRANDS; k++)
+        cubature.relative[k] = k <= TV ? effort.of_distances : effort.of_masses;
     return cubature_run(context, arena, &cubature, panels, sums, error);
 }
 

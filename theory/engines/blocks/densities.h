@@ -10,6 +10,7 @@ typedef struct {
     double log_p[PANEL_MOST_NODES], log_q[PANEL_MOST_NODES];
     double log_floor[PANEL_MOST_NODES]; // p may be short by this much.
     bool folded[PANEL_MOST_NODES];      // The map reverses orientation here.
+    double cost; // Of finding them, in nanoseconds of one core.
 } NodeDensities;
 
 typedef struct {
@@ -31,9 +32,15 @@ typedef enum {
     SUM_FOLDED     // p's mass on the reversed branches of a fold.
 } DensitySum;
 
+typedef struct {
+    double of_distances, of_masses; // Relative accuracies. The masses show what hides from nodes.
+    size_t most_panels;
+    double budget; // In nanoseconds of one core.
+} Effort;
+
 bool densities_integrate(const Context *context, Arena *arena, const DensityPair *pair,
-                         double relative, size_t most_panels, Panels *panels,
-                         Integral sums[MOST_INTEGRANDS], Error *error);
+                         Effort effort, Panels *panels, Integral sums[MOST_INTEGRANDS],
+                         Error *error);
 
 // What the sums have not seen.
 typedef struct {

@@ -1,24 +1,46 @@
 #include "theory/engines/blocks/direct.h"
 
-enum { MOST_PANELS = 24000 };
+#include "theory/engines/blocks/pullback.h"
 
-// In nanoseconds of one core, for one resolution.
+#include <float.h>
+
+enum { MOST_PANELS = 24000, FEWEST_EVALUATIONS = 200 };
+
+// In nanoseconds of one core, for one resolution. A costly map may take the larger.
 #define BUDGET 3e9
+#define LARGEST_BUDGET 1.5e10
+// Past this mass of q, a fold's kink is not worth refining.
+#define CLEAR_FOLD 1e-5
+// A relative radius that is worth more than the usual budget.
+#define USABLE 0.01
 
+// The integrals over x or over y, as far as they have been refined.
 typedef struct {
     const BlockPair *pair;
+    const Pullback *pullback; // If they are over y.
     PanelRule rule;
+    bool wanted[DISTANCE_COUNT];
+    DensityPair densities;
+    Box domain;
+    Panels panels;
+    Integral sums[MOST_INTEGRANDS];
 } Direct;
 
-static void densities(const void *data, const Panel *panel, NodeDensities *nodes, double *work) {
+static void find_log_q(const Direct *direct, NodeDensities *nodes, double *work) {
+    const size_t count = direct->rule.count;
+    law_evaluate(direct->pair->p->score->law, direct->pair->comparison->reference, ASK_NOTHING,
+                 &(Query){count, count, nodes->y, .log_density = nodes->log_q, .work = work});
+}
+
+static void densities_over_x(const void *data, const Panel *panel, NodeDensities *nodes,
+                             double *work) {
     const Direct *direct = data;
     const size_t N = direct->rule.count;
     const Pushforward *p = direct->pair->p;
     double x[2 * PANEL_MOST_NODES], slope[4 * PANEL_MOST_NODES], volume[PANEL_MOST_NODES];
     panel_place(&direct->rule, panel->box, x, NULL);
     pushforward_evaluate(p, &(Query){N, N, x, nodes->y, slope, nodes->log_p, work});
-    law_evaluate(p->score->law, direct->pair->comparison->reference, ASK_NOTHING,
-                 &(Query){N, N, nodes->y, .log_density = nodes->log_q, .work = work});
+    find_log_q(direct, nodes, work);
     for (size_t n = 0; n < N; n++) {
         const double determinant =
             direct->rule.dim == 1 ? slope[n]
@@ -30,17 +52,91 @@ static void densities(const void *data, const Panel *panel, NodeDensities *nodes
     kernels_best()->log(volume, volume, N);
     for (size_t n = 0; n < N; n++)
         nodes->log_q[n] += volume[n];
+    nodes->cost = (double)N * pushforward_cost(p);
+}
+
+static void densities_over_y(const void *data, const Panel *panel, NodeDensities *nodes,
+                             double *work) {
+    const Direct *direct = data;
+    const size_t count = direct->rule.count;
+    panel_place(&direct->rule, panel->box, nodes->y, NULL);
+    nodes->cost = pullback_evaluate(direct->pullback, count, nodes->y, nodes->log_p, work);
+    find_log_q(direct, nodes, work);
+    for (size_t n = 0; n < count; n++) {
+        nodes->log_p[n] = nodes->log_p[n] < INFINITY ? fmax(nodes->log_p[n], LOG_ZERO) : LOG_ZERO;
+        nodes->log_floor[n] = LOG_ZERO;
+        nodes->folded[n] = false;
+    }
+}
+
+static double q_scale_in(const BlockPair *pair, Box box, double reach) {
+    const Law *law = pair->p->score->law;
+    return law->type->scale_in(law, pair->comparison->reference, box, reach);
 }
 
 // Without a map, x is y, and q's features count too.
-static double scale_in(const void *data, Box box) {
+static double scale_over_x(const void *data, Box box) {
     const BlockPair *pair = data;
-    const Law *law = pair->p->score->law;
-    const double own = pushforward_scale_in(
-        pair->p, box, pair->p->map.count ? pair->reach : fmin(pair->reach, 11));
-    return pair->p->map.count ? own
-                              : fmin(own, law->type->scale_in(law, pair->comparison->reference, box,
-                                                              fmin(pair->reach, 11)));
+    const double reach = fmin(pair->reach, 11);
+    return pair->p->map.count
+               ? pushforward_scale_in(pair->p, box, pair->reach)
+               : fmin(pushforward_scale_in(pair->p, box, reach), q_scale_in(pair, box, reach));
+}
+
+// p has mass in the gaps of q too, so no panel is dropped as empty.
+static double scale_over_y(const void *data, Box box) {
+    return fmin(q_scale_in(data, box, 4), DBL_MAX / 100);
+}
+
+// False if the first panels alone would pass the budget.
+static bool start(Arena *arena, const BlockPair *pair, const Pullback *pullback, Direct *direct) {
+    const Pushforward *p = pair->p;
+    const Law *law = p->score->law;
+    const bool *wanted = pair->comparison->wanted, mapped = p->map.count > 0;
+    *direct = (Direct){pair, pullback,
+                       .wanted = {wanted[KL], wanted[KL_REVERSE], wanted[TV] || mapped}};
+    panel_rule_make_closed(law->dim, &direct->rule);
+    direct->densities =
+        (DensityPair){&direct->rule,  densities_over_x, direct,        p->work,
+                      direct->wanted, pair->rounding,   pair->aliasing};
+    const double nodes = (double)direct->rule.count;
+    if (pullback) {
+        direct->densities.densities = densities_over_y;
+        direct->densities.work = pullback->work;
+        direct->densities.rounding += 2 * pullback->flow.tolerance;
+        direct->domain = law->type->bounds(law, pair->comparison->reference, 1.5 * pair->reach);
+        const double most = fmin(BUDGET / (nodes * pullback_cost(pullback)), MOST_PANELS);
+        return panels_cover(arena, law->dim, direct->domain, scale_over_y, pair, 12, (size_t)most,
+                            &direct->panels);
+    }
+    const Box base = pushforward_bounds(p, pair->reach);
+    direct->domain = mapped ? base : box_union(base, pair->q_bounds);
+    const double most = fmin(LARGEST_BUDGET / (nodes * pushforward_cost(p)), MOST_PANELS);
+    return panels_cover(arena, law->dim, direct->domain, scale_over_x, pair,
+                        mapped ? fmax(6, pair->reach / 4) : 6, (size_t)most, &direct->panels);
+}
+
+// Goes on to a relative accuracy, within a share of the budget. A map can hide mass from the nodes,
+// so its masses need the whole accuracy, and the distances only the tolerance.
+static bool refine(const Context *context, Arena *arena, Direct *direct, double accuracy,
+                   double share, Error *error) {
+    const BlockPair *pair = direct->pair;
+    const double fewest =
+        FEWEST_EVALUATIONS * (double)direct->rule.count * pushforward_cost(pair->p);
+    const double budget = direct->pullback ? BUDGET : fmin(fmax(BUDGET, fewest), LARGEST_BUDGET);
+    const Effort effort = {fmax(accuracy, block_covered_accuracy(pair)), accuracy,
+                           (size_t)(fmin(share, 1) * MOST_PANELS), share * budget};
+    return densities_integrate(context, arena, &direct->densities, effort, &direct->panels,
+                               direct->sums, error);
+}
+
+// A fold is found at low accuracy, before its kink takes the whole budget.
+static bool refine_unless_folded(const Context *context, Arena *arena, Direct *direct, double share,
+                                 Error *error) {
+    const double *uncovered = &direct->sums[SUM_UNCOVERED].value, asked = direct->pair->relative;
+    return refine(context, arena, direct, fmax(1e-3, asked), 1. / 8, error) &&
+           (*uncovered >= CLEAR_FOLD ||
+            refine(context, arena, direct, fmax(asked, *uncovered), share, error));
 }
 
 // Where branches overlap, each is compared with the whole of q. That can only raise the integral
@@ -72,67 +168,119 @@ static double in_light_modes(const Law *law, double missing) {
     return fmin(light, missing);
 }
 
-bool direct_compare(const Context *context, Arena *arena, const BlockPair *pair, Cloud *cloud,
-                    BlockResult *result, Error *error) {
+// What the sum of a density lacks of its mass, beyond its own errors.
+static double missing_mass(const Direct *direct, DensitySum sum, double mass) {
+    const Integral found = direct->sums[sum];
+    return fmax(mass - found.value - found.error - 8 * direct->densities.rounding, 0);
+}
+
+// Over x, the mass of q that is uncovered lies in folds, and is counted three times.
+static double folded_mass(const Direct *direct) {
+    return direct->pullback ? 0 : direct->sums[SUM_UNCOVERED].value;
+}
+
+static double unseen_q(const Direct *direct) {
+    return missing_mass(direct, SUM_Q, 1 + 2 * folded_mass(direct)) +
+           (direct->pullback ? direct->sums[SUM_UNCOVERED].value : 0);
+}
+
+static void conclude(const Direct *direct, BlockResult *result) {
+    const BlockPair *pair = direct->pair;
     const Pushforward *p = pair->p;
-    const bool *wanted = pair->comparison->wanted, mapped = p->map.count > 0;
-    Direct direct = {pair};
-    const size_t dim = p->score->law->dim;
-    panel_rule_make(dim, &direct.rule);
-    const bool sums_wanted[DISTANCE_COUNT] = {wanted[KL], wanted[KL_REVERSE], wanted[TV] || mapped};
-    const DensityPair both = {&direct.rule, densities,      &direct,       p->work,
-                              sums_wanted,  pair->rounding, pair->aliasing};
-    const Box base = pushforward_bounds(p, pair->reach),
-              all = mapped ? base : box_union(base, pair->q_bounds);
-    const double node_cost = pushforward_cost(p);
-    const size_t most =
-        (size_t)fmin(fmax(BUDGET / (2 * (double)direct.rule.count * node_cost), 100), MOST_PANELS);
-    Panels panels = {0};
-    Integral sums[MOST_INTEGRANDS];
-    if (!panels_cover(arena, dim, all, scale_in, pair, mapped ? fmax(6, pair->reach / 4) : 6,
-                      MOST_PANELS, &panels)) {
-        result->outcome = OUTCOME_OVER_BUDGET;
-        return !arena->failed || NO_MEMORY(error);
-    }
-    // A fold is found at low accuracy, before its kink takes the whole budget.
-    if (!densities_integrate(context, arena, &both,
-                             mapped ? fmax(1e-3, pair->relative) : block_covered_accuracy(pair),
-                             mapped ? most / 8 : most, &panels, sums, error))
-        return false;
-    if (mapped && sums[SUM_UNCOVERED].value < 1e-5 &&
-        !densities_integrate(context, arena, &both, fmax(pair->relative, sums[SUM_UNCOVERED].value),
-                             most, &panels, sums, error))
-        return false;
-    const double folded = sums[SUM_UNCOVERED].value, slack = 8 * pair->rounding;
-    const double q_mass = fmax(1 + 2 * folded - sums[SUM_Q].value - sums[SUM_Q].error - slack, 0);
-    const Unseen unseen = {.p_mass =
-                               fmax(p->mass - sums[SUM_P].value - sums[SUM_P].error - slack, 0),
+    const Integral *sums = direct->sums;
+    const bool *wanted = pair->comparison->wanted;
+    const double folded = folded_mass(direct), q_mass = unseen_q(direct);
+    const Unseen unseen = {.p_mass = missing_mass(direct, SUM_P, p->mass),
                            .q_mass = q_mass,
-                           .q_in_reach = panels.count < most && folded == 0 ? q_mass : 0,
-                           .q_far = mapped ? in_light_modes(p->score->law, q_mass) *
-                                                 block_remoteness(pair, pair->q_bounds)
-                                           : 0,
+                           .q_in_reach = !direct->panels.exhausted && folded == 0 ? q_mass : 0,
+                           .q_far = p->map.count ? in_light_modes(p->score->law, q_mass) *
+                                                       block_remoteness(pair, pair->q_bounds)
+                                                 : 0,
                            .log_lost = p->log_lost,
-                           .remoteness = block_remoteness(pair, all)};
-    densities_conclude(&both, sums, unseen, pair->resolution, result);
+                           .remoteness = block_remoteness(pair, direct->domain)};
+    densities_conclude(&direct->densities, sums, unseen, pair->resolution, result);
     result->distances.of[TV].value += q_mass / 2;
     result->distances.of[TV].high += q_mass;
-    const double smallest = wanted[KL]           ? sums[KL].value
-                            : wanted[KL_REVERSE] ? sums[KL_REVERSE].value
-                                                 : sums[TV].value;
+    const double smallest = sums[wanted[KL] ? KL : wanted[KL_REVERSE] ? KL_REVERSE : TV].value;
     if (folded > 1e-3 * pair->resolution.tolerance * smallest)
         bracket_folds(folded, &result->distances);
     else
         allow_for_stray_folds(sums[SUM_FOLDED].value, pair->resolution.tolerance,
                               &result->distances);
-    result->saturated = p->blur.tile_count ? p->saturated : panels.count >= most;
+    result->saturated = p->blur.tile_count ? p->saturated : direct->panels.exhausted;
+}
+
+// The largest relative radius of a wanted distance.
+static double looseness(const Direct *direct) {
+    BlockResult result = {0};
+    conclude(direct, &result);
+    double worst = 0;
+    for (Distance d = KL; d <= TV; d++)
+        if (direct->wanted[d])
+            worst = fmax(worst, interval_radius(result.distances.of[d]) /
+                                    fmax(result.distances.of[d].value, 1e-300));
+    return worst;
+}
+
+// The way back finds one branch of p, so it is only for a map in which no fold has been seen.
+static bool try_over_y(const Context *context, Arena *arena, const Direct *over_x, Direct *over_y,
+                       Error *error) {
+    const BlockPair *pair = over_x->pair;
+    if (!over_x->panels.exhausted || over_x->sums[SUM_FOLDED].value > 0 || pair->p->blur.tile_count)
+        return true;
+    const Pullback made = pullback_make(arena, pair->p, pair->comparison->sampler,
+                                        fmax(1e-2 * pair->relative, 1e-13));
+    const Pullback *pullback = arena_copy(arena, &made, 1, sizeof made);
+    if (arena->failed || !start(arena, pair, pullback, over_y))
+        return !arena->failed || NO_MEMORY(error);
+    return refine_unless_folded(context, arena, over_y, 1, error);
+}
+
+static bool is_better_over_y(const Direct *over_x, const Direct *over_y, double factor) {
+    return over_y->panels.evaluated && over_x->sums[SUM_FOLDED].value == 0 &&
+           unseen_q(over_y) < 1e-6 && factor * looseness(over_y) < looseness(over_x);
+}
+
+// Most maps need little of the budget. The rest goes where it promises more: across ridges the
+// error over x falls only as fast as the work grows.
+static bool refine_mapped(const Context *context, Arena *arena, Direct *over_x, Direct *over_y,
+                          const Direct **best, Error *error) {
+    if (!refine_unless_folded(context, arena, over_x, 1. / 8, error) ||
+        !try_over_y(context, arena, over_x, over_y, error))
+        return false;
+    if (!is_better_over_y(over_x, over_y, 4)) {
+        if (!refine_unless_folded(context, arena, over_x, 1, error))
+            return false;
+    } else if (looseness(over_y) > USABLE &&
+               !refine_unless_folded(context, arena, over_y, 3, error)) {
+        return false;
+    }
+    *best = is_better_over_y(over_x, over_y, 1) ? over_y : over_x;
+    return true;
+}
+
+bool direct_compare(const Context *context, Arena *arena, const BlockPair *pair, Cloud *cloud,
+                    BlockResult *result, Error *error) {
+    Direct over_x, over_y = {0};
+    const Direct *best = &over_x;
+    if (!start(arena, pair, NULL, &over_x)) {
+        result->outcome = OUTCOME_OVER_BUDGET;
+        return !arena->failed || NO_MEMORY(error);
+    }
+    if (!(pair->p->map.count
+              ? refine_mapped(context, arena, &over_x, &over_y, &best, error)
+              : refine(context, arena, &over_x, block_covered_accuracy(pair), 1, error)))
+        return false;
+    conclude(best, result);
+    result->spent += over_x.panels.spent + over_y.panels.spent;
     const int split = pair->resolution.spectrum_split;
     Cloud own;
     if (!cloud && !split)
         return true;
     cloud = cloud ? cloud : &own;
+    result->spent += best->panels.spent / 2;
     // A line has few panels, and its spectrum needs many nodes.
-    return densities_cloud(context, arena, &both, &panels, dim == 1 && split > 1 ? 4 * split : 1,
-                           cloud, error) &&
-           (!split || cloud_spectrum(arena, cloud, q_mass, &result->spectrum, error));
+    return densities_cloud(context, arena, &best->densities, &best->panels,
+                           best->rule.dim == 1 && split > 1 ? 4 * split : 1, cloud, error) &&
+           (!split || cloud_spectrum(arena, cloud, unseen_q(best), &result->spectrum, error));
 }

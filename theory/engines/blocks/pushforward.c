@@ -58,10 +58,14 @@ void pushforward_evaluate(const Pushforward *p, const Query *query) {
     }
 }
 
-double pushforward_cost(const Pushforward *p) {
+double pushforward_stage_cost(const Pushforward *p) {
     // A score with its own evaluation takes about one more pass for each row of its Jacobian.
     const double passes = p->score->model->own ? (double)p->score->law->dim : 1;
-    return 60 + (double)(p->map.count + 1) * (8 + passes * (double)p->score->law->cost) +
+    return 8 + passes * (double)p->score->law->cost;
+}
+
+double pushforward_cost(const Pushforward *p) {
+    return 60 + (double)(p->map.count + 1) * pushforward_stage_cost(p) +
            (p->blur.tile_count ? 150 : 0);
 }
 

@@ -14,6 +14,7 @@ typedef struct {
     Program map;      // Without stages, y = x.
     size_t stages;    // All that ran, which rounding grows with.
     size_t work;
+    double spent;   // By the grid, in nanoseconds of one core.
     bool saturated; // A finer lattice would pass the budget.
 } Pushforward;
 
@@ -33,3 +34,4 @@ double pushforward_scale_in(const Pushforward *p, Box box, double reach);
 
 // Of `pushforward_evaluate` at one point, in nanoseconds of one core.
 double pushforward_cost(const Pushforward *p);
+double pushforward_stage_cost(const Pushforward *p); // The part of each stage of the map.

@@ -79,11 +79,15 @@ static bool find_singular(const Factors *factors, const Comparison *comparison, 
     return any;
 }
 
+static bool is_open(const Findings *findings, int metric) {
+    return findings_lack(findings, metric) || findings->worth_sampling[metric];
+}
+
 static bool measure_pair(const Context *context, Arena *arena, const SamplerCase *c,
                          const Factors *factors, Pair pair, Findings *findings, Error *error) {
     Comparison comparison = comparison_of(c, pair);
     for (Distance d = KL; d <= TV; d++)
-        comparison.wanted[d] = findings_lack(findings, metric_of(pair, d));
+        comparison.wanted[d] = is_open(findings, metric_of(pair, d));
     Result result = {OUTCOME_DONE,
                      {{interval_point(INFINITY), interval_point(INFINITY), interval_point(1)}}};
     bool wholly = false;
@@ -99,6 +103,10 @@ static bool measure_pair(const Context *context, Arena *arena, const SamplerCase
     for (Distance d = KL; ok && d <= TV; d++) {
         Metric *metric = &findings->of[metric_of(pair, d)];
         const bool bracket = result.distances.bracket[d];
+        if (metric->engine &&
+            !(result.outcome == OUTCOME_DONE &&
+              interval_radius(result.distances.of[d]) < interval_radius(metric->interval)))
+            continue;
         if (bracket && result.distances.of[d].low == 0 && c->engine == ENGINE_AUTO)
             continue; // The particles may bound it from below.
         if (comparison.wanted[d] && result.outcome == OUTCOME_OVER_BUDGET)
@@ -126,7 +134,7 @@ bool flow_measure(const Context *context, Arena *arena, const SamplerCase *c, Fi
     for (Pair pair = 0; ok && pair < PAIR_COUNT; pair++) {
         bool lacks = false;
         for (Distance d = KL; d <= TV; d++)
-            lacks |= findings_lack(findings, metric_of(pair, d));
+            lacks |= is_open(findings, metric_of(pair, d));
         if (!lacks || (pair <= PAIR_DATA && (findings->diverged || !is_continuous_map)))
             continue;
         ok = (factors.blocks ||

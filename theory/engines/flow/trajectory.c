@@ -62,6 +62,7 @@ static Passage eliminate(const Flow *flow, bool exchanges, double *registers, do
 }
 
 static void extend(const Flow *flow, Passage *whole, const Passage *part) {
+    whole->stages += part->stages;
     for (size_t n = 0; n < flow->width; n++) {
         whole->log_volume[n] += part->log_volume[n];
         whole->folded[n] |= part->folded[n];
@@ -122,6 +123,7 @@ static Passage invert(const Flow *flow, Inversion job, const bool *skipped, doub
     for (int iteration = 0; left > 0 && iteration < MOST_ITERATIONS; iteration++) {
         start(flow, &job.step, job.x, true, registers);
         map_run(&job.step, flow->score, width, SLOPES_FRESH, registers);
+        found.stages += job.step.count;
         for (size_t i = 0; iteration == 0 && i < size; i++)
             goal[i] = job.target[i] + (job.image ? registers[i] - job.image[i] : 0);
         for (size_t i = 0; i < size; i++)
@@ -189,6 +191,7 @@ static void follow(const Flow *flow, const double *path, double *images, bool *l
 // path before.
 static Passage sweep_backwards(const Flow *flow, double *points, double *path, double *work) {
     const size_t size = batch_size(flow), steps = flow->sampler->steps;
+    size_t stages = steps;
     double *images = path + (steps + 1) * size;
     bool settled[MOST_TRAJECTORIES] = {0}, lost[MOST_TRAJECTORIES], any = true;
     copy_batch(flow, path + steps * size, points);
@@ -198,10 +201,10 @@ static Passage sweep_backwards(const Flow *flow, double *points, double *path, d
             if (sweep == 0)
                 guess_earlier(flow, k, x + size, x + 2 * size, x);
             const Program step = {flow->first_order.stages + k, 1, flow->first_order.registers};
-            invert(flow,
+            stages += 1 + invert(flow,
                    (Inversion){step, x, x + size, sweep ? images + k * size : NULL,
                                0.1 * width_at(flow, k)},
-                   settled, work);
+                   settled, work).stages;
         }
         memset(lost, 0, sizeof lost);
         follow(flow, path, images, lost, work);
@@ -211,6 +214,7 @@ static Passage sweep_backwards(const Flow *flow, double *points, double *path, d
     }
     follow(flow, path, images, NULL, work);
     Passage passage = eliminate(flow, true, work, NULL);
+    passage.stages = stages;
     memcpy(passage.lost, lost, sizeof lost);
     copy_batch(flow, points, path);
     return passage;

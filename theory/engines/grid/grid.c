@@ -261,6 +261,7 @@ bool grid_propagate(const Context *context, Arena *arena, const Comparison *comp
         thin_sources(&grid, &lattices[chain.count % 2]);
         keep_law(arena, &grid, p);
     }
+    p->spent = grid.work;
     const bool short_of_memory = arena->failed || scratch.failed ||
                                  lattice_ran_out_of_memory(&lattices[0]) ||
                                  lattice_ran_out_of_memory(&lattices[1]);

@@ -143,8 +143,13 @@ static Verdict judge(const Builder *builder, const Panel *panel, double *y, doub
     const bool integrable =
         own_mass < NEGLIGIBLE || (variation <= 4 && series_tail(&piece->density) <=
                                                         fmax(request->tolerance, noise * own_mass));
-    const bool accurate = error <= fmin(noise, 0.05) || (error * weight <= request->tolerance &&
-                                                         error <= 0.01 + 1e-6 * fabs(logs.most));
+    // Far from a narrow mode, the rounding of a log density can be any size.
+    const double far_noise = mapped || own_mass >= NEGLIGIBLE || logs.least < LOG_ZERO / 1e10
+                                 ? 0
+                                 : ROUNDING * fabs(logs.least) + x_noise * (logs.most - logs.least);
+    const bool accurate =
+        error <= fmax(fmin(noise, 0.05), far_noise / 16) ||
+        (error * weight <= request->tolerance && error <= 0.01 + 1e-6 * fabs(logs.most));
     if (integrable && accurate && isnan(turn)) {
         verdict.cut = NAN;
         verdict.roughness =
@@ -220,7 +225,6 @@ bool line_law_build(const Context *context, Arena *arena, const Pushforward *p, 
     double *work = ARENA_NEW(arena, double, room *(size_t)threads);
     Verdict *verdicts = ARENA_NEW(arena, Verdict, round);
     const double piece_cost = TERMS * (double)p->map.count * (4 + (double)p->score->law->cost);
-    double spent = 0;
     size_t capacity = 0;
     Panels waiting = {0};
     add_atoms(arena, p, law, &capacity);
@@ -253,7 +257,7 @@ bool line_law_build(const Context *context, Arena *arena, const Pushforward *p, 
             }
         }
         fits = law->piece_count + waiting.count <= MOST_PIECES &&
-               (spent += (double)count * piece_cost) < BUDGET;
+               (law->spent += (double)count * piece_cost) < BUDGET;
     }
     if (*outcome == OUTCOME_DONE && !(fits && !arena->failed && line_law_index(arena, law)))
         *outcome = OUTCOME_OVER_BUDGET;

@@ -18,6 +18,7 @@ typedef struct {
     LineLaw p, q;
     PanelRule rule;
     Span *spans;
+    bool corners_may_hide; // Of log q: there were too many to cut at.
 } Line;
 
 // At a fold the density is like 1 / sqrt(distance), which y = sin^2 makes smooth. The fold's
@@ -48,6 +49,8 @@ static void densities(const void *data, const Panel *panel, NodeDensities *nodes
             nodes->log_floor[n] += log_rise[n];
         nodes->folded[n] = false;
     }
+    nodes->cost = TERMS * ((double)line->pair->p->score->law->cost +
+ 200 * (span->cell ? (double)span->cell->count : 0));
 }
 
 // The first end of a cell above y. `next` only moves on.
@@ -160,9 +163,11 @@ static bool compare_densities(const Context *context, Arena *arena, Line *line, 
     Integral sums[MOST_INTEGRANDS];
     panel_rule_make(1, &line->rule);
     add_spans(arena, line, &panels);
-    if (!densities_integrate(context, arena, &both, block_covered_accuracy(pair),
-                             line_most_panels(p, &panels), &panels, sums, error))
+    const double accuracy = block_covered_accuracy(pair);
+    const Effort effort = {accuracy, accuracy, line_most_panels(p, &panels), INFINITY};
+    if (!densities_integrate(context, arena, &both, effort, &panels, sums, error))
         return false;
+    result->spent += panels.spent;
     const double resolved = p->mass - p->atom_mass - p->unresolved_mass,
                  uncovered = sums[SUM_UNCOVERED].value;
     const double missed =
@@ -179,6 +184,9 @@ static bool compare_densities(const Context *context, Arena *arena, Line *line, 
     // A fold's peak loses mass as the square root of the rounding of y, and may lie far from q.
     if (p->folds)
         sums[KL_REVERSE].error += 2 * fabs(resolved - sums[SUM_P].value) * top_log_ratio(&panels);
+    // A panel's outer node is 1/190 of it from the end, and a corner may cost 12 / 190^2.
+    if (line->corners_may_hide)
+        sums[KL_REVERSE].error += 1e-3 * sums[KL_REVERSE].value;
     densities_conclude(&both, sums, unseen, pair->resolution, result);
     add_atoms(line, result->distances.of);
     // Noise that no map follows reaches everywhere, however little of it was kept.
@@ -206,7 +214,8 @@ static bool cut_q_under_p(const Context *context, Arena *arena, const Pushforwar
     Outcome outcome = OUTCOME_DONE;
     if (!line_law_build(context, arena, reference, request, &finer, &outcome, error))
         return false;
-    line->q = outcome == OUTCOME_DONE ? finer : line->q;
+    line->corners_may_hide = outcome != OUTCOME_DONE;
+    line->q = line->corners_may_hide ? line->q : finer;
     return true;
 }
 
@@ -236,6 +245,7 @@ bool line_compare(const Context *context, Arena *arena, const BlockPair *pair, B
     if (result->outcome == OUTCOME_DONE &&
         !line_law_build(context, arena, pair->p, request, &line.p, &result->outcome, error))
         return false;
+    result->spent += line.p.spent;
     Line cut = line;
     return result->outcome != OUTCOME_DONE ||
            ((!densities_wanted ||

@@ -37,6 +37,7 @@ typedef struct {
     double mass, atom_mass, unresolved_mass;
     double roughness; // Interpolation errors that rounding forced, weighted by mass.
     double log_floor;
+    double spent; // On the map, in nanoseconds of one core.
     bool mapped, folds;
 } LineLaw;
 

@@ -55,7 +55,7 @@ static void evaluate(const void *data, Panel *panel, double *work) {
         panel->sums[0] =
             panel_forgive(panel_integrate_absolute(&coupling->rule, panel->box, gap), rounding);
     panel->sums[1] =
-        panel_forgive(panel_integrate(&coupling->rule, panel->box, square), 2 * largest * rounding);
+        panel_forgive(panel_integrate_kinked(&coupling->rule, panel->box, square), 2 * largest * rounding);
 }
 
 static const Cell *cell_from(const LineLaw *law, int side, size_t index) {
@@ -119,7 +119,7 @@ bool line_transport(const Context *context, Arena *arena, const BlockPair *pair,
                                evaluate,
                                &coupling,
                                0,
-                               block_covered_accuracy(pair),
+                               {block_covered_accuracy(pair), block_covered_accuracy(pair)},
                                .most_panels = line_most_panels(p, &panels)};
     if (!cubature_run(context, arena, &cubature, &panels, sums, error))
         return false;

@@ -1,6 +1,6 @@
 #include "theory/engines/sheet/sheet.h"
 
-#include "theory/engines/flow/trajectory.h"
+#include "theory/engines/blocks/pullback.h"
 
 #include <omp.h>
 
@@ -10,12 +10,14 @@ enum { SIDE = 8, PATCH_NODES = SIDE * SIDE };
 #define USUAL_WORK 1e8
 #define MOST_WORK 3e9
 #define MOST_NODES 2e5
+// For finding p at the nodes, in nanoseconds of one core.
+#define BUDGET 1.5e10
 #define SLIGHT_MASS 1e-13
 
 typedef struct {
     const BlockPair *pair;
     Sheet *sheet;
-    Flow flow; // Of p's map, if it has one.
+    Pullback p;
     double origin[2];
     size_t axis[2]; // The coordinate along each side.
 } Filler;
@@ -66,30 +68,13 @@ static void locate_mass(const Filler *filler, const Cloud *cloud) {
     }
 }
 
-// log p at points of the data's space. Those without one way back through the map get NaN.
-static void evaluate_p(const Filler *filler, double *y, double *log_p, double *work) {
-    enum { N = PATCH_NODES, WIDTH = MOST_TRAJECTORIES };
-    Pushforward base = *filler->pair->p;
-    double log_volume[N] = {0}, image[2 * N];
-    for (size_t first = 0; base.map.count && first < N; first += WIDTH) {
-        double batch[2 * WIDTH];
-        for (size_t i = 0; i < COUNT_OF(batch); i++)
-            batch[i] = y[i / WIDTH * N + first + i % WIDTH];
-        const Passage back = flow_backwards(&filler->flow, batch, work);
-        for (size_t i = 0; i < COUNT_OF(batch); i++) {
-            const size_t n = i % WIDTH;
-            y[i / WIDTH * N + first + n] = back.lost[n] ? 0 : batch[i];
-            log_volume[first + n] = back.lost[n] || back.folded[n] ? NAN : back.log_volume[n];
-        }
-    }
-    base.map.count = 0;
-    pushforward_evaluate(&base, &(Query){N, N, y, image, NULL, log_p, work});
-    for (size_t n = 0; n < N; n++)
-        log_p[n] -= log_volume[n];
-}
+typedef struct {
+    double unknown; // q's mass where p is unknown.
+    double cost;
+} Filling;
 
-// Where neither law has mass, p is taken to be q. Gives q's mass where p is unknown.
-static double fill_patch(const Filler *filler, size_t patch, double *work) {
+// Where neither law has mass, p is taken to be q.
+static Filling fill_patch(const Filler *filler, size_t patch, double *work) {
     enum { N = PATCH_NODES };
     const Sheet *sheet = filler->sheet;
     const size_t columns = sheet->size[0], left = patch * SIDE % columns,
@@ -106,14 +91,13 @@ static double fill_patch(const Filler *filler, size_t patch, double *work) {
     for (size_t n = 0; n < N; n++)
         q_mass += sheet->q[corner + n % SIDE + n / SIDE * columns] = area * exp(log_q[n]);
     const bool present = q_mass + sheet->p[corner] > SLIGHT_MASS;
-    if (present)
-        evaluate_p(filler, y, log_p, work);
+    const double cost = present ? pullback_evaluate(&filler->p, N, y, log_p, work) : 0;
     for (size_t n = 0; n < N; n++) {
         const size_t node = corner + n % SIDE + n / SIDE * columns;
         sheet->p[node] = present && !isnan(log_p[n]) ? area * exp(log_p[n]) : sheet->q[node];
         unknown += present && isnan(log_p[n]) ? sheet->q[node] : 0;
     }
-    return unknown;
+    return (Filling){unknown, cost};
 }
 
 // The difference of the sums is taken node by node, to keep its digits. Gives it.
@@ -128,20 +112,6 @@ static double normalise(const Sheet *sheet) {
     return fabs(excess / q_mass);
 }
 
-// After the grid's last noise, what is left of the program counts as one step.
-static const Sampler *sampler_of_map(Arena *arena, const BlockPair *pair) {
-    const Pushforward *p = pair->p;
-    const Sampler *whole = pair->comparison->sampler;
-    if (!p->map.count || !p->blur.tile_count)
-        return p->map.count ? whole : NULL;
-    const size_t starts[] = {0, p->map.count};
-    const Sampler rest = {.steps = 1,
-                          .points = whole->points + whole->steps - 1,
-                          .program = p->map,
-                          .step_starts = arena_copy(arena, starts, 2, sizeof *starts)};
-    return arena->failed ? NULL : arena_copy(arena, &rest, 1, sizeof rest);
-}
-
 static double half_difference(const double *p, const double *q, size_t count) {
     double sum = 0;
     for (size_t i = 0; i < count; i++)
@@ -149,35 +119,51 @@ static double half_difference(const double *p, const double *q, size_t count) {
     return sum;
 }
 
+// The patches are filled in rounds that each span the sheet, so that the first shows the cost of
+// all. False if that is over budget.
+static bool fill_patches(const Context *context, const Filler *filler, size_t count, Filling *patches,
+                         double *work, Filling *total) {
+    enum { ROUNDS = 17 };
+    const size_t room = vector_padded(filler->p.work);
+    for (size_t round = 0; round < ROUNDS; round++) {
+#pragma omp parallel for schedule(dynamic) num_threads(context->threads)
+        for (size_t i = round; i < count; i += ROUNDS)
+            if (!(context->stop && atomic_load(context->stop)))
+                patches[i] = fill_patch(filler, i, work + room * (size_t)omp_get_thread_num());
+        for (size_t i = round; i < count; i += ROUNDS)
+            total->unknown += patches[i].unknown, total->cost += patches[i].cost;
+        if (total->cost * ROUNDS > BUDGET * (double)(round + 1))
+            return false;
+    }
+    return true;
+}
+
 bool sheet_fill(const Context *context, Arena *arena, const BlockPair *pair, const Cloud *cloud,
                 double fineness, Sheet *sheet, Error *error) {
-    const Score *score = pair->p->score;
     Filler filler = {pair, sheet};
     *sheet = (Sheet){0};
-    if ((pair->comparison->reference.sigma == 0 && !score->law->smooth) ||
+    if ((pair->comparison->reference.sigma == 0 && !pair->p->score->law->smooth) ||
         !lay_out(&filler, box_of(pair, cloud), fineness))
         return true;
     const double tv = half_difference(cloud->p, cloud->q, cloud->count);
-    filler.flow = flow_make(arena, sampler_of_map(arena, pair), score);
-    filler.flow.tolerance = fmax(1e-5 * tv * fmin(1e3 * tv + 1e-2, 1), 1e-13);
-    const size_t count = sheet->size[0] * sheet->size[1], patches = count / PATCH_NODES,
-                 room = vector_padded(flow_work(&filler.flow) + pair->p->work);
-    double *work = ARENA_NEW(arena, double, room *(size_t)context->threads),
-           *unknown = ARENA_NEW(arena, double, patches);
+    filler.p = pullback_make(arena, pair->p, pair->comparison->sampler,
+                             fmax(1e-5 * tv * fmin(1e3 * tv + 1e-2, 1), 1e-13));
+    const size_t count = sheet->size[0] * sheet->size[1];
+    double *work = ARENA_NEW(arena, double, vector_padded(filler.p.work) * (size_t)context->threads);
+    Filling *patches = ARENA_NEW(arena, Filling, count / PATCH_NODES), total = {0};
     sheet->p = ARENA_NEW(arena, double, count), sheet->q = ARENA_NEW(arena, double, count);
     if (arena->failed)
         return NO_MEMORY(error);
+    if ((double)count * pullback_cost(&filler.p) > 8 * BUDGET)
+        return true;
     locate_mass(&filler, cloud);
-#pragma omp parallel for schedule(dynamic) num_threads(context->threads)
-    for (size_t patch = 0; patch < patches; patch++)
-        if (!(context->stop && atomic_load(context->stop)))
-            unknown[patch] = fill_patch(&filler, patch, work + room * (size_t)omp_get_thread_num());
+    const bool filled = fill_patches(context, &filler, count / PATCH_NODES, patches, work, &total);
+    sheet->spent = total.cost;
+    if (!filled)
+        return context_may_continue(context, error);
     sheet->count = count;
-    double unknown_mass = 0;
-    for (size_t patch = 0; patch < patches; patch++)
-        unknown_mass += unknown[patch];
-    sheet->noise = 4 * (normalise(sheet) + unknown_mass) + pair->rounding;
-    sheet->has_unknown = unknown_mass > 100 * SLIGHT_MASS;
+    sheet->noise = 4 * (normalise(sheet) + total.unknown) + pair->rounding;
+    sheet->has_unknown = total.unknown > 100 * SLIGHT_MASS;
     // A p that the lattice does not resolve has the wrong mass.
     if (!(sheet->noise < 0.05 * half_difference(sheet->p, sheet->q, count)))
         sheet->count = 0;

@@ -1,6 +1,6 @@
 // Two dimensions: the densities' distances, and brackets for the transport ones.
 #include "theory/engines/blocks/direct.h"
-#include "theory/engines/blocks/plane_transport.h"
+#include "theory/engines/plane/brackets.h"
 
 static bool compare_with_cloud(const Context *context, Arena *arena, const BlockPair *pair,
                                bool tighten, Cloud *cloud, BlockResult *result, Error *error) {
@@ -10,7 +10,7 @@ static bool compare_with_cloud(const Context *context, Arena *arena, const Block
         return true;
     plane_moment_transport(pair, cloud, &result->distances);
     return !tighten ||
-           plane_tighten_transport(context, arena, pair, cloud, &result->distances, error);
+           plane_tighten_transport(context, arena, pair, cloud, result, error);
 }
 
 static bool compare_densities(const Context *context, Arena *arena, const BlockPair *pair,
@@ -30,7 +30,7 @@ static bool compare_densities(const Context *context, Arena *arena, const BlockP
     Distances *distances = &result->distances;
     distances->of[W1] = distances->of[W2] = (Interval){0, 0, INFINITY};
     return result->outcome != OUTCOME_DONE ||
-           (plane_tighten_transport(context, arena, pair, &cloud, distances, error) &&
+           (plane_tighten_transport(context, arena, pair, &cloud, result, error) &&
             (distances->of[W2].high < 1.5 * distances->of[W2].low ||
              compare_with_cloud(context, arena, pair, isfinite(distances->of[W2].high), &cloud,
                                 result, error)));

@@ -1,4 +1,4 @@
-#include "theory/engines/blocks/plane_transport.h"
+#include "theory/engines/plane/brackets.h"
 
 #include "theory/engines/sheet/sheet.h"
 
@@ -6,6 +6,8 @@
 
 // Pairs of a point and an atom that a search for the nearest may try.
 #define MOST_PAIRS 2e8
+// For each node of a sheet, in nanoseconds.
+#define SOLVING_COST 3e4
 
 // Gelbrich's bound, coordinate by coordinate: the distance between the means and the deviations.
 static double moment_bound(const double mean[2][2], const double variance[2][2]) {
@@ -164,7 +166,8 @@ static double relative_move(Interval a, Interval b) {
 }
 
 bool plane_tighten_transport(const Context *context, Arena *arena, const BlockPair *pair,
-                             const Cloud *cloud, Distances *distances, Error *error) {
+                             const Cloud *cloud, BlockResult *result, Error *error) {
+    Distances *distances = &result->distances;
     const Interval unknown = {0, 0, INFINITY};
     Interval w1[2] = {unknown, unknown}, w2[2] = {unknown, unknown}, *of = distances->of;
     distances->bracket[W1] = distances->bracket[W2] = true;
@@ -173,6 +176,7 @@ bool plane_tighten_transport(const Context *context, Arena *arena, const BlockPa
         Sheet sheets[2];
         if (!sheet_fill(context, arena, pair, cloud, fineness, &sheets[0], error))
             return false;
+        result->spent += sheets[0].spent + SOLVING_COST * (double)sheets[0].count;
         if (!sheets[0].count)
             continue;
         sheets[1] = sheet_halved(arena, &sheets[0]);

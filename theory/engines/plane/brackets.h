@@ -8,7 +8,7 @@
 void plane_moment_transport(const BlockPair *pair, const Cloud *cloud, Distances *distances);
 // Narrows them on a lattice, if one can be afforded. The cloud only shows where p lies.
 bool plane_tighten_transport(const Context *context, Arena *arena, const BlockPair *pair,
-                             const Cloud *cloud, Distances *distances, Error *error);
+                             const Cloud *cloud, BlockResult *result, Error *error);
 
 // Lower bounds for a law without a density: p's mass must at least reach its support. Lengths
 // count up to `farthest`, since a node that strays into a gap stands for little of its mass.
