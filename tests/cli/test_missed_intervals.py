@@ -21,11 +21,9 @@ def against_tighter(loose):
     return [loose, tighter(loose)]
 
 
-def against_formula(mean, variance, kind, grid, **sampler):
+def against_formula(mean, variance, kind, grid, metrics=OUTPUT, **sampler):
     target = {"kind": "gaussian", "mean": mean, "variances": [variance]}
-    exact = case(
-        target, {"kind": kind}, ["kl", "kl_reverse", "tv", "w1", "w2"], grid=grid, **sampler
-    )
+    exact = case(target, {"kind": kind}, metrics, grid=grid, **sampler)
     return [exact, without_closed_form(exact), closed_form.distances(exact)]
 
 
@@ -242,6 +240,12 @@ def atom_over_a_density_far_from_the_origin():
     return [at(1e6), at(0)]
 
 
+def slope_far_from_the_origin():
+    grid, sampler = [0.9999, 0.765375, 0.53085, 0.296325, 0.0618], {"prior": "exact"}
+    mean = 1000001.40234375
+    return against_formula(mean, 2**-6, "rf", grid, ["map_slope"], scheme="heun", **sampler)
+
+
 @pytest.mark.parametrize(
     "ways",
     [
@@ -270,6 +274,7 @@ def atom_over_a_density_far_from_the_origin():
         rounding_beyond_all_bounds,
         fold_far_from_the_origin,
         corners_beside_light_atoms,
+        slope_far_from_the_origin,
         resolutions_that_agree_by_chance_in_a_plane,
     ],
 )

@@ -9,7 +9,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 from .judge import RISKS, judge
-from .trials import trial
+from .trials import family_of, trial
 
 
 def arguments():
@@ -17,6 +17,8 @@ def arguments():
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--cases", type=int, default=2000, help="how many seeds")
     parser.add_argument("--seeds", type=int, nargs="+", help="these seeds instead")
+    parser.add_argument("--families", nargs="+", help="skip the seeds of other families")
+    parser.add_argument("--hints", action="store_true", help="print close calls and slow runs too")
     parser.add_argument("--show", action="store_true", help="print the cases, and run nothing")
     parser.add_argument("--cpu-limit", type=int, default=120, help="seconds that make a hang")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
@@ -27,6 +29,7 @@ def arguments():
 def main():
     options = arguments()
     seeds = options.seeds or range(options.first, options.first + options.cases)
+    seeds = [s for s in seeds if not options.families or family_of(s) in options.families]
     if options.show:
         print("\n".join(json.dumps(way) for seed in seeds for way in trial(seed)[1]))
         return 0
@@ -34,8 +37,9 @@ def main():
     def run(seed):
         family, ways = trial(seed)
         found = judge(options.program, ways, options.cpu_limit)
-        for fault in found.faults:
-            print(f"{seed} {family}: {fault}", flush=True)
+        hints = found.close_calls + [f"slow: {found.slowest:.0f} s"] * (found.slowest > 5)
+        for line in found.faults + hints * options.hints:
+            print(f"{seed} {family}: {line}", flush=True)
         return family, found
 
     counts, cases, seconds, slowest = Counter(), Counter(), Counter(), 0
@@ -45,10 +49,10 @@ def main():
             counts["cases with a fault"] += bool(found.faults)
             cases[family] += 1
             seconds[family] += found.seconds
-            slowest = max(slowest, found.seconds)
+            slowest = max(slowest, found.slowest)
     for family, count in cases.most_common():
         print(f"{family}: {count} cases in {seconds[family]:.1f} s")
-    print(f"all: {cases.total()} cases in {seconds.total():.0f} s, the slowest in {slowest:.1f} s")
+    print(f"all: {cases.total()} cases in {seconds.total():.0f} s, the longest run {slowest:.1f} s")
     print("\n".join(f"{name}: {count}" for name, count in sorted(counts.items())))
     too_many = False
     for kind, risk in RISKS.items():

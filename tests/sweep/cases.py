@@ -1,5 +1,6 @@
 """The sections of a random case. Any one of them is extreme now and then."""
 
+import itertools
 import math
 import random
 
@@ -44,6 +45,8 @@ def line_mixture(dice, far=0.07):
 
 def line_target(dice):
     kind = dice.choice(["mixture"] * 6 + ["points"] * 3 + ["box", "piecewise"])
+    if dice.chance(0.02):
+        return {"kind": "rough", "smoothness": dice.spread(0.5, 4), "octaves": dice.randint(1, 8)}
     if kind == "box":
         low = dice.place(2)
         target = {"kind": kind, "low": [low], "high": [low + dice.spread(0.1, 5)]}
@@ -75,6 +78,36 @@ def plane_target(dice):
         return {"kind": kind, "points": means, "weights": dice.weights(3)}
     covariances = [[[0.5, c], [c, 0.4]] for c in (dice.place(0.35) for _ in means)]
     return {"kind": kind, "means": means, "weights": dice.weights(3), "covariances": covariances}
+
+
+def product(dice, dim, factor, turned=False):
+    """Copies of a mixture of two Gaussians on a line, as one block. A plane may be turned."""
+    corners = list(itertools.product([0, 1], repeat=dim))
+    means = [[factor["means"][i][0] for i in corner] for corner in corners]
+    stds = [[factor["std"][i] for i in corner] for corner in corners]
+    weights = [factor["weights"][1] ** sum(corner) for corner in corners]
+    whole = {"kind": "mixture", "means": means, "weights": weights}
+    if not turned:
+        return whole | {"std": stds}
+    a, b, c = dice.choice([(3, 4, 5), (-5, 12, 13), (40, 9, 41)])
+    whole["means"] = [[(a * x - b * y) / c, (b * x + a * y) / c] for x, y in means]
+    if factor["std"][0] == factor["std"][1]:
+        return whole | {"std": factor["std"][0]}
+    along, across = [a / c, b / c], [-b / c, a / c]
+    whole["covariances"] = [
+        [
+            [x * x * (along[i] * along[j]) + y * y * (across[i] * across[j]) for j in (0, 1)]
+            for i in (0, 1)
+        ]
+        for x, y in stds
+    ]
+    return whole
+
+
+def two_modes(dice):
+    means, std = [[dice.place(1.5)], [dice.place(1.5)]], [dice.spread(0.25, 0.8) for _ in range(2)]
+    weights = [1, dice.choice([1, 1, 0.2, 1e-6])]
+    return {"kind": "mixture", "means": means, "std": std, "weights": weights}
 
 
 def lifted(dice, target):
@@ -131,22 +164,29 @@ def sampler(dice, forward, most_steps=100, noise=None):
     }
 
 
-def score(dice, forward, ripple=True):
+def score(dice, forward, affine=False):
     if dice.chance(0.8) or forward["T"] == 1 or forward["T"] > 100 or forward["delta"] == 0:
         return {"kind": "exact"}
+    if not affine and dice.chance(0.2):
+        return dice.choice(
+            [
+                {"kind": "reused", "process": {"kind": dice.choice(["vp", "ve-edm"])}},
+                {"kind": "kde", "samples": dice.choice([3, 20]), "method": "plain"},
+            ]
+        )
     size = dice.choice([0.1, -0.03, 1e-4])
     errors = [{"bias": size}, {"scale": size}, {"ripple": size, "frequency": dice.spread(0.3, 3)}]
     return {"kind": "perturbed", "power": dice.choice([0, 0, 1])} | dice.choice(
-        errors[: 2 + ripple]
+        errors[: 3 - affine]
     )
 
 
-def case_of(dice, target, forward, most_steps=100, noise=None, ripple=True):
+def case_of(dice, target, forward, most_steps=100, noise=None, affine=False):
     return {
         "target": target,
         "process": forward,
         "sampler": sampler(dice, forward, most_steps, noise),
-        "score": score(dice, forward, ripple),
+        "score": score(dice, forward, affine),
         "metrics": OUTPUT if dice.chance(0.6) else dice.sample(OUTPUT, dice.randint(1, 2)),
         "tolerance": dice.choice([1e-2, 1e-3, 1e-4, 1e-6, 1e-6]),
         "particles": 1024,

@@ -1,5 +1,7 @@
 """A sampler's errors on N(m, v), in 50 digits, from the formulas of docs/cases.md alone."""
 
+import itertools
+
 from mpmath import mp, mpf
 
 mp.dps = 50
@@ -24,16 +26,39 @@ def integral_of_g2_over_alpha(kind, s, t):
     return level(kind, t)[1] ** 2 - level(kind, s)[1] ** 2
 
 
-def output_law(case):
-    """The output's mean and variance. A variable is its weights on 1 and on independent normals."""
+def noised(case, t):
+    """The mean and variance of q_t."""
+    alpha, sigma, _, _ = level(case["process"]["kind"], mpf(t))
+    return alpha * case["target"]["mean"], alpha**2 * mpf(case["target"]["variances"][0]) + sigma**2
+
+
+def score_errors(case, t):
+    """The score's bias and relative error."""
+    score, sigma = case.get("score", {}), level(case["process"]["kind"], mpf(t))[1]
+    return mpf(score.get("bias", 0)) / sigma ** score.get("power", 0), mpf(score.get("scale", 0))
+
+
+def law_of(x):
+    return x[0], mp.fsum(weight**2 for weight in x[1:])
+
+
+def path_of(case):
+    """x at each time. A variable is its weights on 1 and on independent normals."""
     kind, sampler = case["process"]["kind"], case["sampler"]
     m, v = mpf(case["target"]["mean"]), mpf(case["target"]["variances"][0])
     scheme, eta, times = sampler["scheme"], mpf(sampler["eta"]), [*map(mpf, sampler["grid"])]
     one, *normals = (mp.eye(len(times) + 1)[:, i] for i in range(len(times) + 1))
 
+    def exact(x, t):
+        mean, variance = noised(case, t)
+        return (mean * one - x) / variance
+
+    def mistake(x, t):
+        bias, scale = score_errors(case, t)
+        return bias * one + scale * exact(x, t)
+
     def score(x, t):
-        alpha, sigma, _, _ = level(kind, t)
-        return (alpha * m * one - x) / (alpha**2 * v + sigma**2)
+        return exact(x, t) + mistake(x, t)
 
     def velocity(x, t):
         _, _, f, g2 = level(kind, t)
@@ -43,6 +68,7 @@ def output_law(case):
     x, before = sigma * normals[0], None
     if sampler["prior"] == "exact":
         x = alpha * m * one + mp.sqrt(alpha**2 * v + sigma**2) * normals[0]
+    path = [x]
     for t, s, z in zip(times, times[1:], normals[1:], strict=False):
         (alpha, sigma, f, g2), (alpha_s, sigma_s, _, _) = level(kind, t), level(kind, s)
         h, w, a = t - s, (1 + eta**2) / 2, mpf(alpha_s) / alpha
@@ -67,32 +93,76 @@ def output_law(case):
         else:
             step = mp.log(a * sigma / sigma_s)
             k = mp.exp(-(eta**2) * step)
-            denoised = used = m * one - alpha * v * score(x, t)
+            denoised = used = m * one - alpha * v * exact(x, t) + sigma**2 / alpha * mistake(x, t)
             if before and scheme != "ei-denoiser":
                 used = denoised + step / (2 * before[1]) * (denoised - before[0])
             before = denoised, step
             x = sigma_s / sigma * k * x + (alpha_s - sigma_s / sigma * k * alpha) * used
             x += sigma_s * mp.sqrt(1 - k**2) * z
-    return x[0], mp.fsum(weight**2 for weight in x[1:])
+        path.append(x.copy())
+    return path
 
 
-def distances(case):
-    mean, variance = output_law(case)
-    alpha, sigma, _, _ = level(case["process"]["kind"], mpf(case["sampler"]["grid"][-1]))
-    q = mp.sqrt(alpha**2 * mpf(case["target"]["variances"][0]) + sigma**2)
+def between(p, q):
+    """The distances between two Gaussians, each a mean and a variance."""
     # In units of q's deviation, p is N(m, r^2).
-    m, r = (mean - alpha * mpf(case["target"]["mean"])) / q, mp.sqrt(variance) / q
+    unit = mp.sqrt(q[1])
+    m, r = (p[0] - q[0]) / unit, mp.sqrt(p[1]) / unit
     if r == 0 or abs(r - 1) < 1e-30:
-        return {"w2": float(q * mp.hypot(m, r - 1))}
+        return {"w2": unit * mp.hypot(m, r - 1)}
     root = r * mp.sqrt(m**2 + 2 * (r**2 - 1) * mp.log(r))
     left, right = ((-m + sign * root) / (r**2 - 1) for sign in (-1, 1))
     tv = abs(mp.ncdf(right, m, r) - mp.ncdf(left, m, r) - mp.ncdf(right) + mp.ncdf(left))
     z = m / abs(r - 1)
-    found = {
+    return {
         "kl": mp.log(r) + (1 + m**2) / (2 * r**2) - 0.5,
         "kl_reverse": -mp.log(r) + (r**2 + m**2) / 2 - 0.5,
         "tv": tv,
-        "w1": q * (m * (2 * mp.ncdf(z) - 1) + 2 * abs(r - 1) * mp.npdf(z)),
-        "w2": q * mp.hypot(m, r - 1),
+        "w1": unit * (m * (2 * mp.ncdf(z) - 1) + 2 * abs(r - 1) * mp.npdf(z)),
+        "w2": unit * mp.hypot(m, r - 1),
     }
+
+
+def step_kl(case, t, s, x, following, noise):
+    """The true reverse kernel against N(slope x + shift, noise^2), averaged over q_t."""
+    kind = case["process"]["kind"]
+    (mean, variance), (next_mean, next_variance) = noised(case, t), noised(case, s)
+    slope = following[1] / x[1]
+    shift = following[0] - slope * x[0]
+    true_slope = level(kind, t)[0] / level(kind, s)[0] * next_variance / variance
+    spread = (next_variance - true_slope**2 * variance) / noise**2
+    gap = (slope - true_slope) ** 2 * variance + (slope * mean + shift - next_mean) ** 2
+    return (gap / noise**2 + spread - 1 - mp.log(spread)) / 2
+
+
+def distances(case):
+    sampler, path = case["sampler"], path_of(case)
+    times = [*map(mpf, sampler["grid"])]
+    steps = list(itertools.pairwise(times))
+    start, end, data = (noised(case, t) for t in (times[0], times[-1], 0))
+    pairs = {
+        "{}": (law_of(path[-1]), end),
+        "{}_data": (law_of(path[-1]), data),
+        "prior_{}": (law_of(path[0]), start),
+        "early_{}": (end, data),
+    }
+    if sampler["prior"] == "exact" or level(case["process"]["kind"], times[0])[0] < 1e-10:
+        del pairs["prior_{}"]  # Its gap is lost in 50 digits.
+    found = {
+        form.format(name): value
+        for form, pair in pairs.items()
+        for name, value in between(*pair).items()
+    }
+    found["score_error"] = mp.fsum(
+        (t - s) * level(case["process"]["kind"], t)[3] * (bias**2 + scale**2 / noised(case, t)[1])
+        for t, s in steps
+        for bias, scale in [score_errors(case, t)]
+    )
+    if not sampler["eta"]:
+        found["map_slope"] = abs(path[-1][1] / path[0][1])
+    elif sampler["scheme"] != "dpmpp-2m-sde" and all(x[1] for x in path):
+        found["path_kl"] = found.get("prior_kl", 0) + mp.fsum(
+            step_kl(case, t, s, path[k], path[k + 1], path[k + 1][k + 2])
+            for k, (t, s) in enumerate(steps)
+        )
     return {name: float(value) for name, value in found.items()}

@@ -24,7 +24,9 @@ RISKS = {"statistical": 0.05, "sampled bracket": 0.025}
 class Findings:
     counts: Counter = field(default_factory=Counter)
     faults: list = field(default_factory=list)
+    close_calls: list = field(default_factory=list)
     seconds: float = 0
+    slowest: float = 0
 
 
 @dataclass
@@ -54,7 +56,7 @@ def refuse(found, what, reason):
 
 
 def intervals_of(answer, found):
-    """Each metric's (low, high, kind), or None if there is no result."""
+    """Each metric's (low, high, kind, value), or None if there is no result."""
     if answer.status == -signal.SIGXCPU:
         found.faults.append("HANG: past the limit of CPU time")
     elif answer.status in (2, 3):
@@ -72,13 +74,21 @@ def intervals_of(answer, found):
         if not 0 <= low <= value <= high <= (1 if "tv" in name else math.inf):
             found.faults.append(f"MALFORMED {name}: {low} <= {value} <= {high}")
         sampled = metric["kind"] == "bracket" and metric["engine"] == "particles"
-        intervals[name] = (low, high, "sampled bracket" if sampled else metric["kind"])
+        intervals[name] = (low, high, "sampled bracket" if sampled else metric["kind"], value)
     found.counts["diverged runs"] += bool(result.get("diverged"))
     return intervals
 
 
+def is_close_call(wide, narrow):
+    """Whether the truth is in an outer tenth of an interval, though its value is in the middle."""
+    low, high, _, value = wide
+    edge = (high - low) / 10
+    off_centre = narrow[1] < low + edge or narrow[0] > high - edge
+    return off_centre and low + 4 * edge < value < high - 4 * edge
+
+
 def compare(found, name, first, second):
-    (low, high, kind), (other_low, other_high, other_kind) = first, second
+    (low, high, kind, _), (other_low, other_high, other_kind, _) = first, second
     gap = max(low - other_high, other_low - high) if low > other_high or other_low > high else 0
     kinds = {kind, other_kind}
     kind = next(k for k in (*RISKS, "bracket", "exact") if k in kinds)
@@ -91,6 +101,8 @@ def compare(found, name, first, second):
     }
     if gap > 0 and not gap <= luck.get(kind, 0) < math.inf:
         found.faults.append(f"MISS {name}: {first} against {second}")
+    elif kind == "exact" and (is_close_call(first, second) or is_close_call(second, first)):
+        found.close_calls.append(f"close call {name}: {first} against {second}")
 
 
 def check_inequalities(found, intervals):
@@ -110,10 +122,11 @@ def judge(program, ways, cpu_limit):
     found, results = Findings(), []
     for way in ways:
         if "target" not in way:
-            results.append({name: (value, value, "exact") for name, value in way.items()})
+            results.append({name: (value, value, "exact", value) for name, value in way.items()})
             continue
         answer = measure(program, way, cpu_limit)
         found.seconds += answer.seconds
+        found.slowest = max(found.slowest, answer.seconds)
         intervals = intervals_of(answer, found)
         if intervals is None:
             break

@@ -1,7 +1,5 @@
 """A trial is several ways to one set of true values: cases to measure, or the values themselves."""
 
-import itertools
-
 from . import cases, closed_form
 from .cases import Dice
 
@@ -32,12 +30,18 @@ def gaussian_target(dice):
     return {"kind": "gaussian", "mean": dice.place(3), "variances": [std**2]}
 
 
+def with_slope(dice, case):
+    if not case["sampler"]["eta"] and dice.chance(0.3):
+        case["metrics"] = [*case["metrics"], "map_slope"]
+
+
 def line(dice):
     case = cases.case_of(dice, cases.line_target(dice), cases.process(dice))
     if dice.chance(0.3):
         case["metrics"] = dice.sample(cases.OTHERS, 4) + ["kl"]
     if dice.chance(0.08) and case["process"]["delta"] > 0.01:
-        case["sampler"]["corrector"] = {"kind": "overdamped", "every": dice.randint(1, 4)}
+        kind = dice.choice(["overdamped", "overdamped", "underdamped"])
+        case["sampler"]["corrector"] = {"kind": kind, "every": dice.randint(1, 4)}
     return [case, tighter(case)]
 
 
@@ -53,7 +57,10 @@ def formula(dice):
     forward = cases.process(dice, kinds=closed_form.PROCESSES)
     forward["T"] = min(forward["T"], 0.9999 if forward["kind"] == "rf" else 1e4)
     forward["delta"] = forward["delta"] or 1e-8
-    case = cases.case_of(dice, gaussian_target(dice), forward, 12) | {"score": {"kind": "exact"}}
+    case = cases.case_of(dice, gaussian_target(dice), forward, 12, affine=True)
+    if dice.chance(0.4):
+        case["metrics"] = dice.sample(cases.OTHERS[:-2], 3) + cases.OTHERS[-2:]
+    with_slope(dice, case)
     if dice.chance(0.15):
         case["target"]["mean"] += 1e6
         case["sampler"]["prior"] = "exact"
@@ -68,7 +75,7 @@ def formula(dice):
 def gaussian(dice):
     target = gaussian_target(dice)
     target = cases.lifted(dice, target) if dice.chance(0.6) else target
-    case = cases.case_of(dice, target, cases.process(dice), 300, ripple=False)
+    case = cases.case_of(dice, target, cases.process(dice), 300, affine=True)
     if dice.chance(0.3):
         case["metrics"] = dice.sample(cases.OTHERS, 5)
     return [case, without_closed_form(case)]
@@ -77,7 +84,7 @@ def gaussian(dice):
 def many_steps(dice):
     noisy = dice.chance(0.3)
     forward = cases.process(dice, 0.1, 10, 0 if noisy else 0.2)
-    case = cases.case_of(dice, gaussian_target(dice), forward, noise=noisy, ripple=False)
+    case = cases.case_of(dice, gaussian_target(dice), forward, noise=noisy, affine=True)
     case["sampler"]["steps"] = int(
         dice.spread(300, 2000) if noisy else dice.choice([1e5, dice.spread(300, 1e5)])
     )
@@ -89,10 +96,11 @@ def many_steps(dice):
 def offset(dice):
     """Under VE and the exact prior, moving the data changes nothing."""
     forward = cases.process(dice, kinds=["ve-edm", "ve-smld"])
-    case = cases.case_of(dice, cases.line_mixture(dice), forward, 40, ripple=False)
+    case = cases.case_of(dice, cases.line_mixture(dice), forward, 40, affine=True)
     case["sampler"]["prior"] = "exact"
     if dice.chance(0.3):
         case["metrics"] = dice.sample([m for m in cases.OTHERS if "prior" not in m], 4)
+    with_slope(dice, case)
     shift = dice.choice([1e3, 1e6, -1e6])
     means = [[mean + shift] for (mean,) in case["target"]["means"]]
     return [case | {"target": case["target"] | {"means": means}}, case]
@@ -105,29 +113,57 @@ def lift(dice):
     return [case, tighter(case, 1e-5)]
 
 
-def product(dice, dim, noise, most_steps):
-    """Copies of a mixture on a line, and the same law as one block."""
-    means, std = [dice.place(1.5), dice.place(1.5)], [dice.spread(0.25, 0.8) for _ in range(2)]
-    weights = [1, dice.choice([1, 0.2, 1e-6])]
-    factor = {"kind": "mixture", "means": [[m] for m in means], "std": std, "weights": weights}
-    corners = list(itertools.product([0, 1], repeat=dim))
-    whole = {
-        "kind": "mixture",
-        "means": [[means[i] for i in corner] for corner in corners],
-        "std": [[std[i] for i in corner] for corner in corners],
-        "weights": [weights[1] ** sum(corner) for corner in corners],
-    }
-    case = cases.case_of(dice, whole, cases.process(dice, 0.25, 6, 0), most_steps, noise)
-    case["tolerance"] = dice.choice([1e-2, 1e-3, 1e-4])
+def against_copies(case, factor, dim):
+    """The engines of the line are independent of those of a plane and of space."""
     return [case, tighter(case, 1e-6) | {"target": factor | {"copies": dim}}]
 
 
-def plane_product(dice):
-    return product(dice, 2, None, 16)
-
-
 def space(dice):
-    return [case | {"metrics": cases.OUTPUT[:3]} for case in product(dice, 3, False, 16)]
+    factor = cases.two_modes(dice)
+    forward = cases.process(dice, 0.25, 6, 0)
+    case = cases.case_of(dice, cases.product(dice, 3, factor), forward, 16, False, affine=True)
+    return against_copies(case | {"metrics": cases.OUTPUT[:3]}, factor, 3)
+
+
+def plane_product(dice):
+    """Each extreme is costly in a plane, so a case has about one."""
+    factor, turned = cases.two_modes(dice), dice.chance(0.5)
+    early, late, far, moved, long, narrow = (dice.chance(0.15) for _ in range(6))
+    if narrow:
+        factor["std"] = [dice.choice([0, 0.05, 0.1])] * 2
+    if far:
+        factor["means"][1] = [round(dice.choice([12, 30, 1000]) * max(*factor["std"], 0.25))]
+    forward = cases.process(dice, 0.25, 6, 0, ["ve-edm", "ve-smld"] if moved else None)
+    if early:
+        forward["delta"] = dice.choice([1e-8, dice.spread(1e-8, 1e-2), 0])
+    if late and forward["kind"] in ("vp", "ou", "ve-edm", "ve-smld"):
+        forward["T"] = dice.spread(15, 1e4)
+    noisy = dice.chance(0.1 if early or late or long or far else 0.4)
+    case = cases.case_of(dice, None, forward, 16, noisy, affine=True)
+    if long:
+        case["sampler"]["steps"] = int(dice.spread(16, 100 if noisy else 1000))
+    if turned and "bias" in case["score"]:
+        case["score"] = {"kind": "exact"}
+    names = cases.OTHERS if dice.chance(0.2) else cases.OUTPUT + cases.OUTPUT[:3]
+    case["metrics"] = sorted(set(dice.sample(names, dice.choice([1, 1, 2, 3]))))
+    case["tolerance"] = dice.choice([1e-2, 1e-2, 1e-3, 1e-4, 1e-6 if not noisy else 1e-2])
+    case["target"] = cases.product(dice, 2, factor, turned)
+    if moved:
+        case["sampler"]["prior"] = "exact"
+        shift = dice.choice([1e3, 1e6])
+        case["target"]["means"] = [[x + shift, y - shift] for x, y in case["target"]["means"]]
+    return against_copies(case, factor, 2)
+
+
+def plane_with_gaps(dice):
+    """Many steps without noise squeeze the gaps between narrow modes into ridges."""
+    factor = cases.two_modes(dice) | {"std": [dice.choice([0, 0.05, 0.1])] * 2}
+    factor["means"][1] = [factor["means"][0][0] + dice.spread(0.5, 2.5)]
+    case = cases.case_of(dice, None, cases.process(dice, 0.03, 80, 0), noise=False)
+    case["sampler"]["steps"] = int(dice.spread(4, 64))
+    case |= {"target": cases.product(dice, 2, factor, True), "score": {"kind": "exact"}}
+    case |= {"metrics": cases.OUTPUT[:3], "tolerance": dice.choice([1e-1, 1e-2, 1e-3])}
+    return against_copies(case, factor, 2)
 
 
 def plane(dice):
@@ -147,14 +183,23 @@ SHARES = {
     offset: 12,
     lift: 6,
     many_steps: 2,
-    plane_product: 3,
-    plane: 2,
+    plane_product: 16,
+    plane_with_gaps: 2,
+    plane: 3,
     space: 3,
 }
+
+
+def draw_family(dice):
+    return dice.choices(list(SHARES), list(SHARES.values()))[0]
+
+
+def family_of(seed):
+    return draw_family(Dice(seed)).__name__
 
 
 def trial(seed):
     """The family's name, and its ways."""
     dice = Dice(seed)
-    (family,) = dice.choices(list(SHARES), list(SHARES.values()))
+    family = draw_family(dice)
     return family.__name__, family(dice)
