@@ -191,12 +191,13 @@ def test_a_tie_does_not_beat(run):
 
 
 def test_seeds_do_not_narrow_a_bracket(run):
+    # Fewer steps are worse, though the values within these wide brackets happen to say otherwise.
     case = {"engine": "particles", "particles": 2000, "sampler.eta": 1}
     (claim,) = run(
         target={"kind": "mixture", "means": [-1, 1], "std": 0.5},
-        series={"few": case | {"sampler.steps": 8}, "more": case | {"sampler.steps": 9}},
+        series={"few": case | {"sampler.steps": 8}, "more": case | {"sampler.steps": 12}},
         sweep={"seed": [1, 2, 3, 4, 5, 6]},
-        claims=[{"metric": "tv", "versus": "more"}],
+        claims=[{"metric": "w2", "versus": "more"}],
     )["claims"]
     assert claim["verdict"] == "inconclusive" and "overlap" in claim["reason"]
 

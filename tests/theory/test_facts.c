@@ -100,6 +100,9 @@ static void lipschitz_constants_that_a_plain_search_misses(void **state) {
     // The outer two share the posterior only from y = -40 down, where the middle one has faded.
     expect(*state, case_of(*state, "{kind: points, points: [[-2, 0], [0, 0.05], [2, 0]]}", EDM),
            "L", 60, 1e-3);
+    // The widest overtakes the left one at x = -804. The quadratic for that tie gives the slope.
+    expect(*state, case_of(*state, "{kind: mixture, means: [-2, 0, 2], std: [0, 0, 0.05]}", EDM),
+           "L", 59.386237, 1e-3);
     // A ripple in the sampler's score leaves the true one as it is.
     expect(*state,
            case_of(*state, "{kind: gaussian, covariance: [[2, 1, 0], [1, 2, 0], [0, 0, 2]]}",

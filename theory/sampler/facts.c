@@ -223,6 +223,9 @@ static bool regularity_fact(const SamplerCase *c, Fact index, Interval *fact, Er
                      : index == FACT_fisher ? fisher_information(&factors, end, fact, error)
                                             : divergence_from_normal(&factors, end, fact, error));
     arena_free(&arena);
+    // Where outliers meet the data, no search is sure to find the ridge.
+    if (index == FACT_L && target_is_blend(&c->target))
+        fact->high = INFINITY;
     return ok;
 }
 

@@ -103,7 +103,7 @@ static void search_tiles(Search *search) {
     }
 }
 
-// One round Gaussian of a noised mixture in a plane.
+// One round Gaussian of a noised mixture, on the real line or in the complex plane.
 typedef struct {
     double complex centre;
     double variance, log_peak;
@@ -111,8 +111,10 @@ typedef struct {
 
 static Mode mode_of(const Mixture *mixture, Level level, size_t k) {
     const double variance = noised_variance(level, mixture->variances[k * mixture->widths]);
-    return (Mode){level.alpha * (mixture->means[2 * k] + I * mixture->means[2 * k + 1]), variance,
-                  mixture->log_weights[k] - log(2 * M_PI * variance)};
+    const size_t dim = mixture->law.dim;
+    const double *mean = mixture->means + k * dim;
+    return (Mode){level.alpha * (mean[0] + I * (dim == 2 ? mean[1] : 0)), variance,
+                  mixture->log_weights[k] - (double)dim * log(2 * M_PI * variance) / 2};
 }
 
 // The line or circle on which two modes are equally dense. Their scores differ by the same `jump`
@@ -174,21 +176,37 @@ static bool ridge_summit(const Search *search, const Ridge *ridge, double comple
     return best >= least;
 }
 
-static void search_ridges(Search *search, const Mixture *mixture) {
-    for (size_t a = 0; a < mixture->count; a++)
+static void zoom_around(Search *search, double complex centre, double half) {
+    const double x = creal(centre), y = cimag(centre);
+    zoom_in(search, (Box){{x - half, y - half}, {x + half, y + half}});
+}
+
+static void search_ridge(Search *search, const Ridge *ridge) {
+    double complex summit = 0;
+    if (search->law->dim == 1) { // The line meets a circle twice.
+        zoom_around(search, ridge->crossing, 8 / ridge->jump);
+        if (fabs(ridge->curvature) * ridge->length > 1e-6)
+            zoom_around(search, ridge->crossing + 2 * ridge->axis / ridge->curvature,
+                        8 / ridge->jump);
+    } else if (ridge_summit(search, ridge, &summit)) {
+        // A third mode moves the steepest place, most of all where it meets them at a slant.
+        for (int widths = 2; widths <= 128; widths *= 4)
+            zoom_around(search, summit, widths / ridge->jump);
+    }
+}
+
+// The peaks and ridges that could be steeper than all that is known.
+static void search_modes(Search *search, const Mixture *mixture) {
+    for (size_t a = 0; a < mixture->count; a++) {
+        const Mode mode = mode_of(mixture, search->level, a);
+        if (1 / mode.variance > search->steepest)
+            zoom_around(search, mode.centre, 4 * sqrt(mode.variance));
         for (size_t b = 0; b < a; b++) {
-            const Ridge ridge = ridge_between(mode_of(mixture, search->level, a),
-                                              mode_of(mixture, search->level, b));
-            double complex summit = 0;
-            if (!(ridge.jump * ridge.jump / 4 > search->steepest) ||
-                !ridge_summit(search, &ridge, &summit))
-                continue;
-            // A third mode moves the steepest place, most of all where it meets them at a slant.
-            for (int widths = 2; widths <= 128; widths *= 4) {
-                const double x = creal(summit), y = cimag(summit), half = widths / ridge.jump;
-                zoom_in(search, (Box){{x - half, y - half}, {x + half, y + half}});
-            }
+            const Ridge ridge = ridge_between(mode, mode_of(mixture, search->level, b));
+            if (ridge.jump * ridge.jump / 4 > search->steepest)
+                search_ridge(search, &ridge);
         }
+    }
 }
 
 static bool has_round_modes(const Mixture *mixture) {
@@ -199,15 +217,18 @@ static bool has_round_modes(const Mixture *mixture) {
 }
 
 // False if a ridge may have been missed. Between modes of different shapes it can grow for ever.
-static bool search_plane(Search *search) {
+// On a line, modes of one width have their steep ridges between them.
+static bool search_all(Arena *arena, Search *search) {
     const Mixture *mixture = law_as_mixture(search->law);
-    search_tiles(search);
+    const bool on_line = search->law->dim == 1, covered = !on_line || search_line(arena, search);
+    if (!on_line)
+        search_tiles(search);
     if (!mixture || mixture->count == 1)
-        return true;
+        return covered;
     if (mixture->count > MOST_PAIRED || !has_round_modes(mixture))
-        return false;
-    search_ridges(search, mixture);
-    return true;
+        return covered && on_line && mixture_has_one_width(mixture);
+    search_modes(search, mixture);
+    return covered;
 }
 
 // Narrows a block's bracket, or raises it to `known`, below which no slope is of interest.
@@ -216,8 +237,7 @@ static bool search_block(const Law *law, Level level, double known, Interval *sl
     Search search = {law, level, .work = ARENA_NEW(&arena, double, law->work + 1),
                      .steepest = fmax(slope->low, known)};
     panel_rule_make(law->dim, &search.rule);
-    const bool whole =
-        search.work && (law->dim == 1 ? search_line(&arena, &search) : search_plane(&search));
+    const bool whole = search.work && search_all(&arena, &search);
     const Interval found = interval_around(search.steepest, SEARCH_ERROR * search.steepest);
     *slope = (Interval){found.value, found.low, whole ? found.high : fmax(slope->high, found.high)};
     const bool ok = !arena.failed || NO_MEMORY(error);
