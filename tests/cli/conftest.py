@@ -54,6 +54,19 @@ class Program:
         assert set(self.folder.rglob("*")) == before
         return done.stderr
 
+    def interrupt_training(self, *words, step, by=signal.SIGKILL):
+        """Sends a signal to `train` just as it has saved a step, however fast the machine is."""
+        library = self.folder / "interrupter.so"
+        source = Path(__file__).with_name("interrupter.c")
+        subprocess.run(["cc", "-shared", "-fPIC", source, "-o", library], check=True)
+        environment = os.environ | {
+            "LD_PRELOAD": str(library),
+            "ASAN_OPTIONS": "verify_asan_link_order=0",
+            "STEP": str(step),
+            "SIGNAL": str(int(by)),
+        }
+        self(*words, "--save-every", 0, status=3 if by == signal.SIGINT else -by, env=environment)
+
 
 @pytest.fixture
 def diffbound(tmp_path):

@@ -3,15 +3,11 @@
 import json
 import os
 import shutil
-import signal
-import subprocess
-import time
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from conftest import Program
-from test_train import load
 
 from gpu.agreement import Runner, disagreement
 from gpu.cases import CASES, MLP, PLANE, SMALL, UNET, sampled, trained
@@ -150,17 +146,12 @@ def test_noisy_points_are_denoised_on_the_card(emulated):
 
 def test_a_training_with_a_pool_resumes_to_the_same_bytes(emulated):
     keys = NAMED["online-sfbd"].keys
-    train = keys["train"] | {"steps": 500, "pretrain": 0, "rate": 0.01, "denoise_steps": 2}
+    train = keys["train"] | {"steps": 60, "pretrain": 0, "rate": 0.01, "denoise_steps": 2}
     words = ("train", emulated.write("c.json", keys | {"train": train}), "--numbers-only", *CUDA)
     emulated(*words, "-o", "whole.safetensors")
     path = emulated.folder / "parts.safetensors"
-    with subprocess.Popen(
-        [emulated.path, *words, "-o", path, "--save-every", "0"], cwd=path.parent
-    ) as run:
-        while run.poll() is None and not (path.exists() and load(path)[0]["step"]):
-            time.sleep(0.001)
-        run.send_signal(signal.SIGKILL)
-    assert "resuming" in emulated(*words, "-o", path).stderr
+    emulated.interrupt_training(*words, "-o", path, step=23)
+    assert "from step 23 of 60" in emulated(*words, "-o", path).stderr
     assert path.read_bytes() == (emulated.folder / "whole.safetensors").read_bytes()
 
 

@@ -1,9 +1,6 @@
 """DDGAN, UOTM and RDUOT: training them, and their generators as random scores."""
 
 import json
-import signal
-import subprocess
-import time
 
 import numpy as np
 import pytest
@@ -122,15 +119,11 @@ def test_the_case_may_choose_other_steps(diffbound):
 
 
 def test_a_killed_game_resumes_to_the_same_bytes(diffbound):
-    path = trained(diffbound, PLANE, method="rduot", steps=2500, width=8, batch=256, rate=0.003)
+    path = trained(diffbound, PLANE, method="rduot", steps=200, width=8, batch=256, rate=0.003)
     whole = path.read_bytes()
     path.unlink()
-    command = [diffbound.path, *map(str, TRAIN), "--save-every", "0"]
-    with subprocess.Popen(command, cwd=diffbound.folder) as run:
-        while run.poll() is None and not (path.exists() and load(path)[0]["step"]):
-            time.sleep(0.001)
-        run.send_signal(signal.SIGKILL)
-    assert "resuming" in diffbound(*TRAIN[:-1], 2).stderr
+    diffbound.interrupt_training(*TRAIN, step=37)
+    assert "from step 37 of 200" in diffbound(*TRAIN[:-1], 2).stderr
     assert path.read_bytes() == whole
 
 

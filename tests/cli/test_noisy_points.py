@@ -1,9 +1,5 @@
 """Learning from noisy points: drawn from a target, a user's own, and images."""
 
-import signal
-import subprocess
-import time
-
 import numpy as np
 import pytest
 from PIL import Image
@@ -60,15 +56,11 @@ def test_threads_do_not_change_the_denoised_points(diffbound, truth):
 
 
 def test_a_killed_training_ends_with_the_same_bytes(diffbound, truth):
-    words = [*TRAIN, "train.steps=60000", "train.pretrain=5"]
+    words = [*TRAIN, "train.pretrain=5"]
     path = diffbound.folder / MODEL
-    command = [diffbound.path, *map(str, words), "--save-every", "0"]
-    with subprocess.Popen(command, cwd=diffbound.folder) as child:
-        while child.poll() is None and not (path.exists() and load(path)[0]["step"] > 5):
-            time.sleep(0.002)
-        child.send_signal(signal.SIGKILL)
+    diffbound.interrupt_training(*words, step=37)
     assert load(path)[1]["training.pool.denoised"].all()
-    assert "resuming" in diffbound(*words).stderr
+    assert "from step 37 of 3000" in diffbound(*words).stderr
     resumed = path.read_bytes()
     diffbound(*words, "--force")
     assert path.read_bytes() == resumed

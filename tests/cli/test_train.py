@@ -3,7 +3,6 @@
 import json
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import numpy as np
@@ -188,21 +187,13 @@ def test_bytes_depend_on_the_seed_and_not_on_threads(diffbound):
     assert seen[0] == seen[1] != seen[2]
 
 
-@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
-def test_killed_training_resumes_to_the_same_bytes(diffbound, ending):
-    path = trained(diffbound, steps=20000, width=32)
+@pytest.mark.parametrize(("ending", "saved"), [(signal.SIGKILL, 37), (signal.SIGINT, 38)])
+def test_killed_training_resumes_to_the_same_bytes(diffbound, ending, saved):
+    path = trained(diffbound)
     whole = path.read_bytes()
     path.unlink()
-    command = [diffbound.path, *map(str, TRAIN), "--save-every", "0"]
-    with subprocess.Popen(
-        command,
-        cwd=diffbound.folder,
-    ) as run:
-        while run.poll() is None and not (path.exists() and load(path)[0]["step"]):
-            time.sleep(0.001)
-        run.send_signal(ending)
-    assert 0 < load(path)[0]["step"] < 20000
-    assert "resuming" in diffbound(*TRAIN).stderr
+    diffbound.interrupt_training(*TRAIN, step=37, by=ending)
+    assert f"from step {saved} of 300" in diffbound(*TRAIN).stderr
     assert path.read_bytes() == whole
 
 
