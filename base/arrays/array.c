@@ -4,7 +4,7 @@
 #include "base/arrays/loan.h"
 #include "base/files/file.h"
 #include "base/formats/npy.h"
-#include "base/formats/table.h"
+#include "base/formats/tables/table.h"
 
 #include <math.h>
 #include <stdint.h>

@@ -1,56 +1,15 @@
 #include "base/formats/json.h"
 #include "base/formats/npy.h"
-#include "base/formats/table.h"
 #include "base/formats/yaml.h"
 #include "tests/support/check.h"
 
 #include <string.h>
-
-static bool read_table(Fixture *f, const char *text, Array *array) {
-    return table_parse(&f->arena, "t.csv", (Bytes){text, strlen(text)}, array, &f->error);
-}
 
 static void assert_matrix(const Array *array, const double expected[6]) {
     assert_int_equal(array_rows(array), 2);
     assert_int_equal(array_columns(array), 3);
     for (size_t i = 0; i < 6; i++)
         assert_close(array->data[i], expected[i], 0, 0);
-}
-
-static void tables_as_saved_give_the_same_numbers(void **state) {
-    static const char *const spellings[] = {
-        "1.5,2,-3\n4,5,6.25",
-        "\xEF\xBB\xBFx,y,z\r\n1.5,2,-3\r\n4,5,6.25\r\n",
-        "Points of run 7\n\nx;y;z\n1,5;2;-3\n;;\n4;5;6,25\n",
-        "# comment\n  1.5   2 -3\n4 5 6.25 \n",
-        "1.5\t2\t-3\r4\t5\t6.25\r",
-        ",0,1,2\n0,1.5,2,-3\n1,4,5,6.25\n",
-        "\"\",\"x\",\"y\",\"z\"\n\"1\",1.5,2,-3\n\"2\",4,5,6.25\n",
-        "sep=,\n\"1,5\", 2, -3,\n4, 5,\"6,25\",\n"};
-    for (size_t i = 0; i < COUNT_OF(spellings); i++) {
-        Array array;
-        assert_ok((Fixture *)*state, read_table(*state, spellings[i], &array));
-        assert_matrix(&array, (double[]){1.5, 2, -3, 4, 5, 6.25});
-    }
-}
-
-static void bad_tables_name_the_line_and_cause(void **state) {
-    static const char *const cases[][2] = {
-        {"x,y\n#DIV/0!,1\n2,3\n", "t.csv:2: column 1 holds '#DIV/0!'"},
-        {"1.5\n#N/A\n2\n", "t.csv:2: column 1 holds '#N/A'"},
-        {"x,y\n1.5,\n2,\n", "column 2 has a name but no numbers"},
-        {"1,2\n3,NaN\n", "t.csv:2: column 2 holds 'NaN'"},
-        {"nan\n1\n", "t.csv:1: column 1"},
-        {"1,2o\n3,4\n", "t.csv:1: column 2 holds '2o'"},
-        {"1,2\n3\n4,5", "t.csv:2: this row has 1 numbers"},
-        {"1,2\n3\n", "t.csv:1: column 1 holds '1,2'"},
-        {"1,2,3\n4,,6\n", "column 2 is empty"},
-        {"x,y\n", "empty of numbers"},
-        {"0,1\n0.5,0.25\n", "pandas"},
-        {"x\n1,5\n2,25\n", "decimal comma"}};
-    Array array;
-    for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_refused((Fixture *)*state, read_table(*state, cases[i][0], &array), cases[i][1]);
 }
 
 static bool read_npy(Fixture *f, const char *type, const char *fortran, const void *body,
@@ -132,11 +91,10 @@ static void an_edit_leaves_the_original_tree(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {TEST(tables_as_saved_give_the_same_numbers),
-                                       TEST(bad_tables_name_the_line_and_cause),
-                                       TEST(every_npy_layout_gives_the_same_numbers),
-                                       TEST(yaml_scalars_are_strict_and_merges_work),
-                                       TEST(yaml_refuses_duplicates_cycles_and_blow_ups),
-                                       TEST(an_edit_leaves_the_original_tree)};
+    const struct CMUnitTest tests[] = {
+
+        TEST(every_npy_layout_gives_the_same_numbers),
+        TEST(yaml_scalars_are_strict_and_merges_work),
+        TEST(yaml_refuses_duplicates_cycles_and_blow_ups), TEST(an_edit_leaves_the_original_tree)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

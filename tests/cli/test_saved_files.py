@@ -15,6 +15,7 @@ SPELLINGS = {
     "numbered columns": lambda t: pd.DataFrame(t.values).to_csv(),
     "reset index": lambda t: t.reset_index().to_csv(index=False),
     "named index": lambda t: t.to_csv(index_label="ID"),
+    "two indexes": lambda t: t.reset_index().to_csv(),
     "index read back": lambda t: t.to_csv(index_label="Unnamed: 0"),
     "German": lambda t: t.to_csv(sep=";", decimal=","),
     "quoted commas": lambda t: t.to_csv(decimal=",", index=False),
@@ -57,6 +58,8 @@ def test_a_table_gives_the_clean_result(diffbound, read, columns):
     assert clean
     for name, spell in SPELLINGS.items():
         assert read(diffbound, diffbound.write("t.csv", spell(table))) == clean, name
+    table.to_csv(diffbound.folder / "t.txt", sep="\t", encoding="utf-16")
+    assert read(diffbound, "t.txt") == clean
 
 
 @pytest.mark.parametrize(
@@ -64,7 +67,8 @@ def test_a_table_gives_the_clean_result(diffbound, read, columns):
     [
         (PLANE.to_csv(header=False), "t.csv:1: column 1 could be data or row numbers"),
         ('"x"\n"1" 0.5\n"2" 1.5\n"3" 2.5\n"4" 0.1\n', "could be data or row numbers"),
-        ("-1,5\n2,05\n", "one with a decimal comma"),
+        ("about -1.5\n2\n", "t.csv:1: 'about -1.5' could be a title or a damaged row"),
+        ("-0,5\n2,5\n", "one with a decimal comma"),
         ("1.5;2\n1,234;3\n", "t.csv:2: the file has both decimal commas and points"),
         ('x\n1.5\n""\n2\n', "t.csv:3: column 1 is empty"),
         ('x\n""\n2\n', "t.csv:2: column 1 is empty"),

@@ -4,7 +4,7 @@
 #include "base/formats/json.h"
 #include "base/formats/npy.h"
 #include "base/formats/safetensors.h"
-#include "base/formats/table.h"
+#include "base/formats/tables/table.h"
 #include "base/formats/yaml.h"
 #include "base/formula/formula.h"
 #include "harness/check/baseline.h"

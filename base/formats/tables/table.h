@@ -1,5 +1,5 @@
 // Tables of numbers as people save them: separated by commas, semicolons, tabs, bars or spaces,
-// with titles, headers, comments, empty rows, decimal commas or an unnamed index column.
+// with titles, headers, comments, empty rows, decimal commas or index columns.
 #pragma once
 
 #include "base/arrays/array.h"
