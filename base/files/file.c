@@ -135,6 +135,10 @@ bool directory_make(const char *path, Error *error) {
 
 const char *path_absolute(Arena *arena, const char *directory, const char *path) {
     char working[PATH_MAX];
+    // A shell leaves the tilde of target.points=~/x.csv as it is.
+    const char *home = getenv("HOME");
+    if (path && home && strncmp(path, "~/", 2) == 0)
+        path = arena_printf(arena, "%s%s", home, path + 1);
     if (path && *path != '/' && directory && strcmp(directory, ".") != 0)
         path = arena_printf(arena, "%s/%s", directory, path);
     if (path && *path != '/' && getcwd(working, sizeof working))

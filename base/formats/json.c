@@ -49,6 +49,36 @@ const char *json_write(Arena *arena, const Value *value, JsonLayout layout) {
     return copy;
 }
 
+// Names the first part of the tree that JSON cannot hold. False if there is none.
+static bool find_unwritable(const Value *value, Error *error) {
+    for (size_t i = 0; i < value_count(value); i++) {
+        const char *key = value->items[i].key;
+        if ((key && find_unwritable(&(Value){VALUE_TEXT, .text = key}, error)) ||
+            find_unwritable(value_at(value, i), error)) {
+            if (key)
+                error_prefix(error, "%s", key);
+            return true;
+        }
+    }
+    if (value_is(value, VALUE_NUMBER) && isnan(value->number))
+        return !CANNOT_COMPUTE(error, "it is NaN");
+    if (!value_is(value, VALUE_TEXT) && !value_is(value, VALUE_PATH))
+        return false;
+    json_t *text = json_string(value->text);
+    json_decref(text);
+    return !text && !BAD_INPUT(error, "'%.200s' is not UTF-8; rename it", value->text);
+}
+
+bool json_encode(Arena *arena, const Value *value, JsonLayout layout, const char **text,
+                 Error *error) {
+    if (arena->failed)
+        return NO_MEMORY(error);
+    if ((*text = json_write(arena, value, layout)))
+        return true;
+    return find_unwritable(value, error) ? IN_CONTEXT(error, "cannot write JSON")
+                                         : NO_MEMORY(error);
+}
+
 static Value *from_string(Arena *arena, const char *text) {
     if (strcmp(text + (*text == '-'), "inf") == 0)
         return value_new_number(arena, *text == '-' ? -INFINITY : INFINITY);
@@ -86,8 +116,8 @@ bool json_read_bytes(Arena *arena, Bytes bytes, const char *name, const Value **
                      Error *error) {
     const size_t mark = strncmp(bytes.data, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0; // Some editors add it.
     json_error_t problem;
-    json_t *json =
-        json_loadb(bytes.data + mark, bytes.size - mark, JSON_REJECT_DUPLICATES, &problem);
+    json_t *json = json_loadb(bytes.data + mark, bytes.size - mark,
+                              JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &problem);
     if (!json)
         return BAD_INPUT(error, "%s:%d: not valid JSON: %s", name, problem.line, problem.text);
     const Source named = {arena_printf(arena, "%s", name), path_directory(arena, name)};

@@ -14,8 +14,7 @@ static bool has_magic(Bytes bytes) {
 }
 
 bool npy_is_meant(const char *path, Bytes bytes) {
-    const char *ending = strrchr(path, '.');
-    return has_magic(bytes) || (ending && names_match(ending, ".npy"));
+    return has_magic(bytes) || name_ends_in(path, ".npy");
 }
 
 static uint64_t read_bits(const char *at, size_t width, bool big_endian) {
@@ -72,23 +71,21 @@ static double half_to_double(uint64_t bits) {
 
 static double decode(const char *at, const NpyLayout *layout) {
     const bool native = layout->big_endian == (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+    union {
+        uint64_t bits64;
+        uint32_t bits32;
+        double f64;
+        float f32;
+    } word;
     if (layout->type == 'f' && layout->width == 8) {
-        union {
-            uint64_t bits;
-            double number;
-        } word;
-        memcpy(&word, at, sizeof word);
-        word.bits = native ? word.bits : __builtin_bswap64(word.bits);
-        return word.number;
+        memcpy(&word, at, 8);
+        word.bits64 = native ? word.bits64 : __builtin_bswap64(word.bits64);
+        return word.f64;
     }
     if (layout->type == 'f' && layout->width == 4) {
-        union {
-            uint32_t bits;
-            float number;
-        } word;
-        memcpy(&word, at, sizeof word);
-        word.bits = native ? word.bits : __builtin_bswap32(word.bits);
-        return word.number;
+        memcpy(&word, at, 4);
+        word.bits32 = native ? word.bits32 : __builtin_bswap32(word.bits32);
+        return word.f32;
     }
     const uint64_t bits = read_bits(at, layout->width, layout->big_endian);
     if (layout->type == 'f')

@@ -19,6 +19,7 @@ typedef struct {
 
 typedef struct {
     Arena *arena;
+    const char *text;
     yaml_parser_t parser;
     yaml_event_t event;
     const Source *source;
@@ -57,11 +58,12 @@ static bool advance(Reader *reader) {
         error_set(reader->error, STATUS_BAD_INPUT, "%s at byte %zu; save the file as UTF-8 text",
                   parser->problem, parser->problem_offset);
     else
-        error_set(reader->error, STATUS_BAD_INPUT,
-                  "not valid YAML: %s at column %zu %s; check brackets and quotes, and indent "
-                  "with spaces",
+        error_set(reader->error, STATUS_BAD_INPUT, "not valid YAML: %s at column %zu %s; %s",
                   parser->problem, parser->problem_mark.column + 1,
-                  parser->context ? parser->context : "");
+                  parser->context ? parser->context : "",
+                  strstr(reader->text, "\u00a0")
+                      ? "the file has no-break spaces, so retype them as plain ones"
+                      : "check brackets and quotes, and indent with spaces");
     return located(reader, parser->problem_mark);
 }
 
@@ -98,13 +100,6 @@ static bool read_list(Reader *reader, int depth, Value *list) {
     return false;
 }
 
-static bool has_key(const Value *map, const char *key) {
-    for (size_t i = 0; i < map->count; i++)
-        if (strcmp(map->items[i].key, key) == 0)
-            return true;
-    return false;
-}
-
 // A mapping's own keys win over merged ones, and earlier merges over later ones.
 static bool merge(Reader *reader, Value *map, const Value *other) {
     if (other->kind != VALUE_MAP && other->kind != VALUE_LIST)
@@ -115,7 +110,7 @@ static bool merge(Reader *reader, Value *map, const Value *other) {
         const Item *item = &other->items[i];
         if (other->kind == VALUE_LIST && !merge(reader, map, item->value))
             return false;
-        if (other->kind == VALUE_MAP && !has_key(map, item->key))
+        if (other->kind == VALUE_MAP && !value_get_exact(map, item->key))
             value_append(reader->arena, map, item->key, item->value);
         if (map->count > MOST_KEYS)
             return REFUSE(reader, "a mapping may have %d keys", MOST_KEYS);
@@ -135,7 +130,7 @@ static bool read_map(Reader *reader, int depth, Value *map) {
         if (!key)
             return NO_MEMORY(reader->error);
         const bool is_merge = strcmp(key, "<<") == 0;
-        if (has_key(map, key) || (is_merge && merged))
+        if (value_get_exact(map, key) || (is_merge && merged))
             return REFUSE(reader, "the key '%.64s' appears twice; keep one", key);
         if (map->count == MOST_KEYS)
             return REFUSE(reader, "a mapping may have %d keys", MOST_KEYS);
@@ -191,6 +186,13 @@ static bool read_content(Reader *reader, int depth, Value **value) {
         return true;
     }
     const bool is_map = event->type == YAML_MAPPING_START_EVENT;
+    const char *tag =
+        (const char *)(is_map ? event->data.mapping_start.tag : event->data.sequence_start.tag);
+    if (tag && strstr(tag, "python/object"))
+        return REFUSE(reader,
+                      "this is a Python object (%.80s); save plain numbers, lists and dicts, "
+                      "as float(), tolist() and dict() give",
+                      strrchr(tag, ':') ? strrchr(tag, ':') + 1 : tag);
     *value = value_new(reader->arena, is_map ? VALUE_MAP : VALUE_LIST);
     return !*value || (is_map ? read_map(reader, depth, *value) : read_list(reader, depth, *value));
 }
@@ -292,7 +294,7 @@ static bool read_bytes(Arena *arena, Bytes bytes, const Source *source, const Va
     if (bytes.data[strspn(bytes.data, "\xEF\xBB\xBF \t\r\n")] == '{' &&
         strcasestr(bytes.data, "\\ud"))
         bytes = join_surrogates(arena, bytes);
-    Reader reader = {.arena = arena, .source = source, .error = error};
+    Reader reader = {.arena = arena, .text = bytes.data, .source = source, .error = error};
     if (is_plainly_too_long(bytes))
         return refuse_size(&reader);
     if (!yaml_parser_initialize(&reader.parser))
@@ -309,6 +311,20 @@ bool yaml_read_text(Arena *arena, const char *text, const Source *source, const 
     return read_bytes(arena, (Bytes){text, strlen(text)}, source, root, error);
 }
 
+// A Markdown fence round the whole text, and the // lines of JSON, become YAML's comments.
+static void mark_comments(char *text) {
+    static const char BLANKS[] = "\xEF\xBB\xBF \t\r\n";
+    char *at = text + strspn(text, BLANKS);
+    const bool fenced = strncmp(at, "```", 3) == 0;
+    const bool is_json = *at == '{' || strncmp(at, "//", 2) == 0;
+    for (bool indented = false; *at && (fenced || is_json); indented = at[-1] != '\n') {
+        if (fenced ? !indented && strncmp(at, "```", 3) == 0 : strncmp(at, "//", 2) == 0)
+            *at = '#';
+        at += strcspn(at, "\n");
+        at += strspn(at, BLANKS);
+    }
+}
+
 bool yaml_read_file(Arena *arena, const char *path, const Value **root, Error *error) {
     const Source named = {arena_printf(arena, "%s", path), path_directory(arena, path)};
     const Source *source = arena_copy(arena, &named, 1, sizeof named);
@@ -316,8 +332,11 @@ bool yaml_read_file(Arena *arena, const char *path, const Value **root, Error *e
         return NO_MEMORY(error);
     Arena scratch = {0};
     Bytes bytes;
-    const bool ok = file_read(&scratch, path, YAML_MOST_BYTES, &bytes, error) &&
-                    read_bytes(arena, bytes, source, root, error);
+    bool ok = file_read(&scratch, path, YAML_MOST_BYTES, &bytes, error);
+    if (ok) {
+        mark_comments((char *)bytes.data);
+        ok = read_bytes(arena, bytes, source, root, error);
+    }
     arena_free(&scratch);
     return ok;
 }

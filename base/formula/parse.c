@@ -7,6 +7,8 @@
 
 enum { LONGEST_FORMULA = 4000, DEEPEST_NESTING = 100 };
 
+static const char MINUS[] = "\u2212"; // As it is copied from a paper.
+
 // Every rule returns NULL after an error.
 typedef struct {
     Arena *arena;
@@ -31,9 +33,15 @@ static const FormulaNode *complain(Parser *parser, const char *problem) {
     return NULL;
 }
 
+static bool is_typeset_minus(const char *text) {
+    return strncmp(text, MINUS, strlen(MINUS)) == 0;
+}
+
 static bool accept(Parser *parser, const char *token) {
     while (isspace((unsigned char)*parser->at))
         parser->at++;
+    if (strcmp(token, "-") == 0 && is_typeset_minus(parser->at))
+        token = MINUS;
     const size_t length = strlen(token);
     if (strncmp(parser->at, token, length) != 0)
         return false;
@@ -122,8 +130,9 @@ static const FormulaNode *parse_arguments(Parser *parser, const char *name) {
 }
 
 // Bytes past ASCII count as letters, so that a variable may be called ε.
-static bool starts_name(char c) {
-    return isalpha((unsigned char)c) || c == '_' || (unsigned char)c >= 0x80;
+static bool starts_name(const char *text) {
+    const unsigned char c = (unsigned char)*text;
+    return isalpha(c) || c == '_' || (c >= 0x80 && !is_typeset_minus(text));
 }
 
 static const FormulaNode *parse_atom(Parser *parser) {
@@ -136,9 +145,9 @@ static const FormulaNode *parse_atom(Parser *parser) {
         parser->at = end;
         return constant(parser, number);
     }
-    if (!starts_name(*start))
+    if (!starts_name(start))
         return complain(parser, "expected a number, a name or '('");
-    while (starts_name(*parser->at) || isdigit((unsigned char)*parser->at) || *parser->at == '.')
+    while (starts_name(parser->at) || isdigit((unsigned char)*parser->at) || *parser->at == '.')
         parser->at++;
     const char *name = arena_printf(parser->arena, "%.*s", (int)(parser->at - start), start);
     if (!name)
@@ -181,7 +190,7 @@ static const FormulaNode *parse_chain(Parser *parser, Rule operand, Operator a, 
     const FormulaNode *node = operand(parser);
     while (node) {
         const bool is_first = accept(parser, a.token);
-        if (!is_first && !(b.token && accept(parser, b.token)))
+        if (!is_first && !accept(parser, b.token))
             break;
         node = join(parser, is_first ? a.kind : b.kind, node, operand(parser));
     }
@@ -196,6 +205,10 @@ static const FormulaNode *parse_product(Parser *parser) {
 static const FormulaNode *parse_sum(Parser *parser) {
     return parse_chain(parser, parse_product, (Operator){"+", NODE_ADD},
                        (Operator){"-", NODE_SUBTRACT});
+}
+
+static const FormulaNode *unequal(Parser *parser, const FormulaNode *a, const FormulaNode *b) {
+    return join(parser, NODE_SUBTRACT, constant(parser, 1), join(parser, NODE_EQUAL, a, b));
 }
 
 static const FormulaNode *parse_comparison(Parser *parser) {
@@ -213,18 +226,25 @@ static const FormulaNode *parse_comparison(Parser *parser) {
     if (accept(parser, "=="))
         return join(parser, NODE_EQUAL, left, parse_sum(parser));
     if (accept(parser, "!="))
-        return join(parser, NODE_SUBTRACT, constant(parser, 1),
-                    join(parser, NODE_EQUAL, left, parse_sum(parser)));
+        return unequal(parser, left, parse_sum(parser));
     return left;
 }
 
-// Truth is 0 or 1, so "and" is the minimum and "or" the maximum.
+// As for if(), all but 0 is true. Of 0 and 1, "and" is the minimum and "or" the maximum.
+static const FormulaNode *parse_logic(Parser *parser, Rule operand, Operator logic) {
+    const FormulaNode *node = operand(parser);
+    while (node && accept(parser, logic.token))
+        node = join(parser, logic.kind, unequal(parser, node, constant(parser, 0)),
+                    unequal(parser, operand(parser), constant(parser, 0)));
+    return node;
+}
+
 static const FormulaNode *parse_both(Parser *parser) {
-    return parse_chain(parser, parse_comparison, (Operator){"&&", NODE_MIN}, (Operator){0});
+    return parse_logic(parser, parse_comparison, (Operator){"&&", NODE_MIN});
 }
 
 static const FormulaNode *parse_either(Parser *parser) {
-    return parse_chain(parser, parse_both, (Operator){"||", NODE_MAX}, (Operator){0});
+    return parse_logic(parser, parse_both, (Operator){"||", NODE_MAX});
 }
 
 bool formula_parse(Arena *arena, const char *text, const Formula **formula, Error *error) {

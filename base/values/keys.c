@@ -5,6 +5,7 @@
 #include "base/formats/yaml.h"
 #include "base/values/names.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -123,9 +124,8 @@ static bool names_a_file(Arena *arena, const Value *given, bool may_be_folder) {
         return given->kind == VALUE_PATH;
     static const char *const endings[] = {".npy", ".csv", ".tsv", ".txt", ".dat",
                                           ".npz", ".gz",  ".bin", ".png"};
-    const char *ending = strrchr(given->text, '.');
-    for (size_t i = 0; ending && i < COUNT_OF(endings); i++)
-        if (names_match(ending, endings[i]))
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (name_ends_in(given->text, endings[i]))
             return true;
     const Value *path = resolve_path(arena, given);
     return path && (file_exists(path->text) || (may_be_folder && folder_exists(path->text)));
@@ -146,6 +146,15 @@ static bool resolve_choice(Arena *arena, const Key *key, const Value *given, con
                      suggestion_advice(&suggestion).text);
 }
 
+// YAML 1.1 has more words for truth, and any of them may have been quoted.
+static const Value *as_boolean(Arena *arena, const Value *given) {
+    static const char *const WORDS[] = {"false", "true", "no", "yes", "off", "on"};
+    for (size_t i = 0; given->kind == VALUE_TEXT && i < COUNT_OF(WORDS); i++)
+        if (names_match(given->text, WORDS[i]))
+            return placed(value_new_boolean(arena, i % 2), given);
+    return given;
+}
+
 static bool resolve_key(Scope *scope, const Key *key, const Value *given, const char *path,
                         const Value **result, Error *error) {
     Arena *arena = scope->arena;
@@ -162,7 +171,7 @@ static bool resolve_key(Scope *scope, const Key *key, const Value *given, const 
     case KEY_ANY:
         return true;
     case KEY_BOOLEAN:
-        if (given->kind == VALUE_BOOLEAN)
+        if (value_is(*result = as_boolean(arena, given), VALUE_BOOLEAN))
             return true;
         break;
     case KEY_FORMULA:
@@ -203,6 +212,11 @@ static bool check_names(const Value *map, const char *path, const Key *const *ta
                                  "also given as '%s'; keep one", map->items[j].key);
         if (known)
             continue;
+        if (i > 0 && isdigit((unsigned char)*item->key) && item->value->kind == VALUE_NULL)
+            return BAD_VALUE(error, item->value, key_path(path, map->items[i - 1].key).text,
+                             "the comma before %.20s ends its value; write decimals with a point, "
+                             "and no mark for thousands",
+                             item->key);
         Suggestion suggestion = {.typed = item->key};
         for (const Key *const *table = tables; *table; table++)
             for (const Key *key = *table; key->name; key++)

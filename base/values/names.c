@@ -10,10 +10,21 @@ static int folded(char c) {
     return c == '_' || c == ' ' ? '-' : tolower((unsigned char)c);
 }
 
+static const char *after_blanks(const char *text) {
+    while (*text == ' ')
+        text++;
+    return text;
+}
+
 bool names_match(const char *a, const char *b) {
-    for (; *a && folded(*a) == folded(*b); a++)
+    for (a = after_blanks(a), b = after_blanks(b); *a && folded(*a) == folded(*b); a++)
         b++;
-    return *a == *b;
+    return !*after_blanks(a) && !*after_blanks(b);
+}
+
+bool name_ends_in(const char *path, const char *ending) {
+    const size_t length = strlen(path), tail = strlen(ending);
+    return length >= tail && strcasecmp(path + length - tail, ending) == 0;
 }
 
 static size_t smaller(size_t a, size_t b) {

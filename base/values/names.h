@@ -4,8 +4,11 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-// Equal but for letter case, and for '-', '_' and ' ' standing for one another.
+// Equal but for letter case, blanks at the ends, and '-', '_' and ' ' standing for one another.
 bool names_match(const char *a, const char *b);
+
+// Whether a file's name has an ending such as ".csv", in either case.
+bool name_ends_in(const char *path, const char *ending);
 
 // Finds the known name nearest to a wrong one: start from `{.typed = name}` and offer each.
 typedef struct {

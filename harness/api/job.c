@@ -7,6 +7,7 @@
 #include <fenv.h>
 #include <gsl/gsl_errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define SAME_STATUS(name) ((int)DIFFBOUND_##name == (int)STATUS_##name)
 _Static_assert(SAME_STATUS(OK) && SAME_STATUS(CHECK_FAILED) && SAME_STATUS(BAD_INPUT) &&
@@ -71,13 +72,12 @@ static void *work(void *data) {
         *error = (Error){0};
     if (job->failure.status)
         *error = job->failure;
-    if (error->status <= STATUS_CHECK_FAILED &&
-        (arena.failed || !(job->outcome.result = json_write(&job->kept, record, JSON_ONE_LINE))))
-        error_set(error, STATUS_CANNOT_COMPUTE,
-                  "cannot write JSON: a path is not UTF-8, or memory ran out");
+    job->kept.failed |= arena.failed;
+    if (error->status <= STATUS_CHECK_FAILED)
+        json_encode(&job->kept, record, JSON_ONE_LINE, &job->outcome.result, error);
     job->outcome.status = (diffbound_status)error->status;
     if (error->status)
-        job->outcome.samples = NULL;
+        job->outcome.samples = NULL, job->outcome.count = 0;
     arena_free(&arena);
     commons_free(&commons);
     hold_libraries(-1);
@@ -91,7 +91,8 @@ diffbound_job *diffbound_start(const char *command, const char *request,
     diffbound_job *job = malloc(sizeof *job);
     if (!job)
         return NULL;
-    *job = (diffbound_job){.array_count = arrays ? array_count : 0,
+    *job = (diffbound_job){.process = getpid(),
+                           .array_count = arrays ? array_count : 0,
                            .outcome = {.error = job->error.message, .notes = ""},
                            .turn = PTHREAD_MUTEX_INITIALIZER,
                            .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -108,6 +109,12 @@ diffbound_job *diffbound_start(const char *command, const char *request,
     return NULL;
 }
 
+static void join_worker(diffbound_job *job) {
+    if (!job->joined)
+        pthread_join(job->worker, NULL);
+    job->joined = true;
+}
+
 diffbound_state diffbound_wait(diffbound_job *job, double seconds, diffbound_question *question) {
     struct timespec until;
     clock_gettime(CLOCK_MONOTONIC, &until);
@@ -122,6 +129,9 @@ diffbound_state diffbound_wait(diffbound_job *job, double seconds, diffbound_que
     if (question && state == DIFFBOUND_ASKING)
         *question = job->question;
     pthread_mutex_unlock(&job->lock);
+    // An outcome may be kept for long, and its thread's stack need not be.
+    if (state == DIFFBOUND_DONE)
+        join_worker(job);
     return state;
 }
 
@@ -138,11 +148,12 @@ const diffbound_outcome *diffbound_outcome_of(diffbound_job *job) {
 }
 
 void diffbound_free(diffbound_job *job) {
-    if (!job)
+    // A forked child has none of the threads, and what they were changing is best left alone.
+    if (!job || (!job->joined && job->process != getpid()))
         return;
     job->stop = true;
     enter_state(job, DIFFBOUND_WORKING); // Wakes a thread that waits for an answer.
-    pthread_join(job->worker, NULL);
+    join_worker(job);
     arena_free(&job->kept);
     free(job);
 }

@@ -6,6 +6,7 @@
 #include "theory/audit/audit.h"
 
 #include <pthread.h>
+#include <sys/types.h>
 
 struct diffbound_job {
     Arena kept; // The request and the outcome.
@@ -14,7 +15,9 @@ struct diffbound_job {
     size_t array_count;
     diffbound_outcome outcome;
     Error error;
+    pid_t process; // The one that has the threads.
     pthread_t worker;
+    bool joined;
     atomic_bool stop;
     _Atomic double progress;
     Audit *audit;  // While `check_sampler` runs.

@@ -107,16 +107,18 @@ static bool write_entry(const Cache *cache, Arena *arena, Digest key, Bytes byte
 
 bool cache_store(Cache *cache, Digest key, Bytes bytes) {
     const double share = size_on_disk(HEAD + bytes.size) / cache->limit;
-    if (share > 1 - KEPT_SHARE)
-        return false;
+    const bool fits = share <= 1 - KEPT_SHARE;
     Arena scratch = {0};
     Error error;
-    const bool written = write_entry(cache, &scratch, key, bytes, &error);
+    const bool written =
+        fits ? write_entry(cache, &scratch, key, bytes, &error)
+             : CANNOT_COMPUTE(&error, "an entry of %.1f MiB is over a quarter of --cache-size",
+                              (double)bytes.size / (1 << 20));
     if (!written && !atomic_exchange(&cache->failed, true))
         cache->failure = error;
     // The key is a uniform random number, so short, killed and concurrent runs need no shared
     // count.
-    if (ldexp((double)key.low, -64) < TRIMS * share)
+    if (fits && ldexp((double)key.low, -64) < TRIMS * share)
         trim(cache, &scratch);
     arena_free(&scratch);
     return written;

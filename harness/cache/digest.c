@@ -6,8 +6,12 @@
 #include "kernels/device/device.h"
 
 #include <cblas.h>
+#include <gsl/gsl_errno.h>
+#include <lapacke.h>
 #include <link.h>
+#include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <xxhash.h>
@@ -23,34 +27,54 @@ static void add_text(Digest *digest, const char *text) {
     digest_add(digest, text, strlen(text));
 }
 
+typedef struct {
+    Digest *digest;
+    uintptr_t code;
+} Search;
+
+static bool holds(const struct dl_phdr_info *object, uintptr_t code) {
+    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum;
+         part++)
+        if (part->p_type == PT_LOAD && code - (object->dlpi_addr + part->p_vaddr) < part->p_memsz)
+            return true;
+    return false;
+}
+
 // An object's note segments hold the linker's build id, which is a hash of its contents.
-static int add_notes(struct dl_phdr_info *object, size_t size, void *digest) {
+static int add_notes(struct dl_phdr_info *object, size_t size, void *data) {
     (void)size;
-    const bool is_kernel = *object->dlpi_name && !strchr(object->dlpi_name, '/');
-    for (size_t i = 0; i < object->dlpi_phnum && !is_kernel; i++) {
+    const Search *search = data;
+    if (!holds(object, search->code))
+        return 0;
+    for (size_t i = 0; i < object->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
         // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers.
         const void *start = (const void *)(object->dlpi_addr + segment->p_vaddr);
         if (segment->p_type == PT_NOTE)
-            digest_add(digest, start, segment->p_memsz);
+            digest_add(search->digest, start, segment->p_memsz);
     }
-    return 0;
-}
-
-static int add_first_notes(struct dl_phdr_info *object, size_t size, void *digest) {
-    return !add_notes(object, size, digest);
+    return 1;
 }
 
 Digest digest_of_program(void) {
     Digest digest = {0};
-    dl_iterate_phdr(add_first_notes, &digest);
+    dl_iterate_phdr(add_notes, &(Search){&digest, (uintptr_t)digest_of_program});
     return digest;
 }
 
 Digest digest_of_build(void) {
-    Digest digest = {0};
+    // A function of each library that computes. Whatever else a host has loaded plays no part.
+    const uintptr_t libraries[] = {(uintptr_t)qsort,
+                                   (uintptr_t)exp,
+                                   (uintptr_t)gsl_strerror,
+                                   (uintptr_t)cblas_dgemm,
+                                   (uintptr_t)openblas_get_corename,
+                                   (uintptr_t)LAPACKE_dsyevd,
+                                   (uintptr_t)LAPACK_GLOBAL(dsyevd, DSYEVD)};
+    Digest digest = digest_of_program();
+    for (size_t i = 0; i < COUNT_OF(libraries); i++)
+        dl_iterate_phdr(add_notes, &(Search){&digest, libraries[i]});
     const Isa isa = isa_widest();
-    dl_iterate_phdr(add_notes, &digest);
     digest_add(&digest, &isa, sizeof isa);
     add_text(&digest, openblas_get_corename());
     return digest;

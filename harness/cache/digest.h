@@ -19,7 +19,8 @@ static inline bool digest_equal(Digest a, Digest b) {
 
 // The program alone.
 Digest digest_of_program(void);
-// The program, the libraries that it has loaded, and the kernels that it chooses on this processor.
+// The program, the libraries that it computes with, and the kernels that it chooses on this
+// processor.
 Digest digest_of_build(void);
 // The card, its driver and its libraries.
 void digest_add_device(Digest *digest, const struct Device *device);

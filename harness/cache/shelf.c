@@ -37,7 +37,8 @@ static void *claim(Store *store, Arena *arena, const Value *identity, Bytes *byt
         slot->held = true;
     }
     pthread_mutex_unlock(&shelf->lock);
-    if (slot && !(shelf->cache && cache_load(shelf->cache, arena, slot->key, bytes)))
+    if (slot &&
+        (slot->bytes.data || !shelf->cache || !cache_load(shelf->cache, arena, slot->key, bytes)))
         *bytes = slot->bytes;
     return slot;
 }
@@ -45,10 +46,10 @@ static void *claim(Store *store, Arena *arena, const Value *identity, Bytes *byt
 static void keep(Store *store, void *claimed, Bytes bytes) {
     const Shelf *shelf = (Shelf *)store;
     Slot *slot = claimed;
-    if (shelf->cache && cache_store(shelf->cache, slot->key, bytes))
-        return;
     arena_free(&slot->arena);
-    slot->bytes = (Bytes){arena_copy(&slot->arena, bytes.data, bytes.size + 1, 1), bytes.size};
+    slot->bytes = (Bytes){0};
+    if (!shelf->cache || !cache_store(shelf->cache, slot->key, bytes))
+        slot->bytes = (Bytes){arena_copy(&slot->arena, bytes.data, bytes.size + 1, 1), bytes.size};
 }
 
 static int idle_threads(Store *store, void *claimed) {

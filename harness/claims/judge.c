@@ -25,7 +25,7 @@ static Observation observe(Arena *arena, const Claim *claim, const Bound *bound,
     observation.terms = terms;
     for (size_t a = claim->assumes->count; a-- > 0;)
         if (!(question->assumptions[a]->reading.usual.low > 0))
-            observation.unmet = value_at(claim->assumes, a)->text;
+            observation.unmet = spell_name(arena, value_at(claim->assumes, a));
     return observation;
 }
 

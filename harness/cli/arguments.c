@@ -2,6 +2,7 @@
 #include "base/formats/yaml.h"
 #include "base/values/names.h"
 #include "harness/cli/command.h"
+#include "harness/experiment/document.h"
 
 #include <string.h>
 
@@ -84,9 +85,7 @@ static bool read_override(Arena *arena, const char *word, Value *overrides, Erro
         return NO_MEMORY(error);
     if (!yaml_read_text(arena, equals + 1, &COMMAND_LINE, &value, error))
         return IN_CONTEXT(error, "%s", path);
-    if (value_get_exact(overrides, path))
-        value_put(arena, overrides, path, NULL);
-    value_append(arena, overrides, path, value);
+    override_put(arena, overrides, path, value);
     return true;
 }
 

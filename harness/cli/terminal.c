@@ -84,10 +84,9 @@ void print_message(const char *format, ...) {
 
 bool print_json(Arena *arena, const Value *value, Error *error) {
     progress_clear();
-    const char *text = arena->failed ? NULL : json_write(arena, value, JSON_ONE_LINE);
-    if (!text)
-        return arena->failed ? NO_MEMORY(error)
-                             : BAD_INPUT(error, "a name or path is not UTF-8, which JSON needs");
+    const char *text = NULL;
+    if (!json_encode(arena, value, JSON_ONE_LINE, &text, error))
+        return false;
     puts(text);
     return true;
 }

@@ -8,7 +8,6 @@
 
 bool cluster_join(Arena *arena, Cluster *cluster, Error *error) {
     const int size = launcher_size();
-    const Digest build = digest_of_build();
     const void *table = NULL;
     Error cause;
     if (!module_load("mpi", &table, &cause))
@@ -16,7 +15,7 @@ bool cluster_join(Arena *arena, Cluster *cluster, Error *error) {
                               "started as one of %d ranks, but %.700s; install diffbound-mpi, or "
                               "build where MPI is installed. " ALONE,
                               size, cause.message);
-    *cluster = (Cluster){table, .build = build, .members = ARENA_NEW(arena, Member, (size_t)size)};
+    *cluster = (Cluster){table, .members = ARENA_NEW(arena, Member, (size_t)size)};
     if (!cluster->members)
         return NO_MEMORY(error);
     const bool threaded = cluster->post->begin(&cluster->seat);

@@ -14,8 +14,6 @@ typedef struct {
 struct Cluster {
     const Post *post; // NULL once it has been left.
     Seat seat;
-    Digest
-        build; // Taken before MPI loads its libraries, so that one cache serves with and without.
     Member *members; // By rank. This and the rest are for rank 0.
     bool started;    // The others have been told how many lanes to open.
     size_t shared;   // The jobs that were on offer.

@@ -22,7 +22,7 @@ static const char *cache_directory(const Invocation *call) {
 }
 
 Cache batch_cache(const Invocation *call) {
-    Digest build = call->cluster ? call->cluster->build : digest_of_build();
+    Digest build = digest_of_build();
     if (call->context.device)
         digest_add_device(&build, call->context.device);
     return (Cache){cache_directory(call), value_get_number(call->options, "cache-size") * (1 << 20),

@@ -30,11 +30,9 @@ bool compare_save(const Invocation *call, const Compared *compared, Error *error
     Rendering rendering = {.directory = directory,
                            .messages = value_new(arena, VALUE_LIST),
                            .redraw = "gnuplot compare.gp, in that folder"};
-    const char *text = json_write(arena, compared->record, JSON_INDENTED);
-    const char *path = arena_printf(arena, "%s/compare.json", directory);
-    if (!text || !path)
-        return CANNOT_COMPUTE(error, "cannot write JSON: a path is not UTF-8, or memory ran out");
-    if (!file_write(path, text, strlen(text), error) ||
+    const char *path = arena_printf(arena, "%s/compare.json", directory), *text = NULL;
+    if (!json_encode(arena, compared->record, JSON_INDENTED, &text, error) ||
+        !file_write(path, text, strlen(text), error) ||
         !compare_figure(arena, &compared->job, &compared->comparison, figures, error) ||
         !figures_draw(&call->context, arena, figures, &rendering, value_new(arena, VALUE_MAP),
                       error))

@@ -1,5 +1,6 @@
 #include "harness/commands/invocation.h"
 
+#include "base/files/file.h"
 #include "harness/commands/kept_networks.h"
 #include "harness/experiment/document.h"
 #include "harness/record.h"
@@ -49,4 +50,18 @@ void invocation_tell_all(const Invocation *call, const Value *messages) {
 bool invocation_case(const Invocation *call, const Value **written, Error *error) {
     return document_read_given(call->arena, call->operands[0], call->given, call->overrides,
                                written, error);
+}
+
+static bool names_file(const Value *value, const char *path) {
+    bool names = value_is(value, VALUE_PATH) && file_is_same(value->text, path);
+    for (size_t i = 0; i < value_count(value); i++)
+        names |= names_file(value_at(value, i), path);
+    return names;
+}
+
+bool invocation_reads(const Invocation *call, const Value *resolved, const char *path) {
+    bool reads = names_file(resolved, path);
+    for (size_t i = 0; i < call->operand_count; i++)
+        reads |= file_is_same(call->operands[i], path);
+    return reads;
 }

@@ -41,3 +41,6 @@ void invocation_tell_all(const Invocation *call, const Value *messages);
 
 // The one case that the first operand holds, with the overrides applied.
 bool invocation_case(const Invocation *call, const Value **written, Error *error);
+
+// Whether `path` is one of the operands, or a file that the resolved keys name. Those may be NULL.
+bool invocation_reads(const Invocation *call, const Value *resolved, const char *path);

@@ -3,8 +3,6 @@
 #include "harness/goals/goal.h"
 #include "harness/record.h"
 
-#include <string.h>
-
 const char *const SAMPLE_LAW_NAMES[] = {"sampler", "data", "noised", "prior", NULL};
 
 bool sample_prepare(const Invocation *call, const SamplerCase **sampled, SampleRequest *request,
@@ -20,8 +18,7 @@ bool sample_prepare(const Invocation *call, const SamplerCase **sampled, SampleR
     const SamplerCase *c = *sampled = (const SamplerCase *)prepared;
     const double number = value_get_number(call->options, "number");
     *request = (SampleRequest){.count = isnan(number) ? c->particles : (size_t)number};
-    while (strcmp(SAMPLE_LAW_NAMES[request->law], value_get_text(call->options, "from")) != 0)
-        request->law++;
+    request->law = (SampleLaw)keys_choice(call->options, "from", SAMPLE_LAW_NAMES);
     if (c->samples.count && request->law == SAMPLE_OUTPUT)
         return BAD_VALUE(error, value_at_path(written, "sampler.samples"), "sampler.samples",
                          "this sampler is a file, and cannot be run; remove the key");

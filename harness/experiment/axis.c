@@ -27,13 +27,13 @@ const char *path_last(const char *path) {
     return dot ? dot + 1 : path;
 }
 
-bool axis_is_called(const Axis *axis, const char *name) {
+int axis_likeness(const Axis *axis, const char *name) {
     for (const char *end = axis->path; end; end = strchr(end, '.')) {
         end += *end == '.';
         if (names_match(end, name))
-            return true;
+            return 1 + (strcmp(end, name) == 0) + 2 * (end == axis->path);
     }
-    return false;
+    return 0;
 }
 
 // 0.30000000000000004 is meant as 0.3.

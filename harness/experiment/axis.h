@@ -16,7 +16,8 @@ typedef struct {
 // `written` is a list, a range, a mapping of named values, or one value.
 bool axis_read(Arena *arena, const char *path, const Value *written, Axis *axis, Error *error);
 
-// Whether `name` is the axis's path or the end of it: "steps" for "sampler.steps".
-bool axis_is_called(const Axis *axis, const char *name);
+// Positive if `name` is the axis's path or the end of it, as "steps" is of "sampler.steps". The
+// whole path scores higher, and then the same letter case.
+int axis_likeness(const Axis *axis, const char *name);
 // The last part of a dotted path.
 const char *path_last(const char *path);

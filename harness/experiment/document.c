@@ -7,6 +7,8 @@
 
 #include <string.h>
 
+static const char VARS[] = "vars.";
+
 const Key EXPERIMENT_KEYS[] = {
     {"title", KEY_TEXT, .help = "the heading in the report"},
     {"description", KEY_TEXT, .help = "paragraphs under that heading"},
@@ -28,9 +30,26 @@ const Value *as_list(Arena *arena, const Value *value) {
 }
 
 const char *override_path(Arena *arena, const Value *root, const char *path) {
-    const bool is_variable = value_get(value_get(root, "vars"), path) && !value_get(root, path);
-    const char *full = is_variable ? arena_printf(arena, "vars.%s", path) : NULL;
+    const Value *vars = value_get(root, "vars");
+    const bool is_dotted = strncasecmp(path, VARS, strlen(VARS)) == 0;
+    const Value *variable = is_dotted               ? value_get(vars, path + strlen(VARS))
+                            : value_get(root, path) ? NULL
+                                                    : value_get(vars, path);
+    const char *full = NULL;
+    for (size_t i = 0; variable && i < vars->count; i++)
+        if (value_at(vars, i) == variable)
+            full = arena_printf(arena, "%s%s", VARS, vars->items[i].key);
     return full ? full : path;
+}
+
+bool paths_match(const char *a, const char *b) {
+    return strncmp(a, VARS, strlen(VARS)) == 0 ? strcmp(a, b) == 0 : names_match(a, b);
+}
+
+void override_put(Arena *arena, Value *overrides, const char *path, const Value *value) {
+    if (value_get_exact(overrides, path))
+        value_put(arena, overrides, path, NULL);
+    value_append(arena, overrides, path, value);
 }
 
 bool override_apply(Arena *arena, const char *path, const Value *value, const Value **root,
@@ -73,6 +92,37 @@ static bool check_top_level(const Value *root, const Value *overrides, Error *er
     return true;
 }
 
+// Where the dotted key starts in a path that leads into a set of overrides, such as
+// series.vp.process.T, claims.0.set.process.T or series.vp.sweep.process.T. NULL for other paths.
+static const char *inner_key(const char *path) {
+    const bool in_series = strncasecmp(path, "series.", strlen("series.")) == 0;
+    const char *key = in_series ? strchr(path + strlen("series."), '.') : strcasestr(path, ".set.");
+    if (!key || (in_series && strncasecmp(key, ".bound.", strlen(".bound.")) == 0))
+        return NULL;
+    key += in_series ? 1 : strlen(".set.");
+    return key + (strncasecmp(key, "sweep.", strlen("sweep.")) == 0 ? strlen("sweep.") : 0);
+}
+
+// Nested there, {process: {T: 1}} would replace the whole section.
+static bool override_own_key(Arena *arena, Item item, const Value **root, Error *error) {
+    const char *key = inner_key(item.key);
+    const char *outer =
+        key ? arena_printf(arena, "%.*s", (int)(key - item.key - 1), item.key) : NULL;
+    if (!outer)
+        return value_with_path(arena, *root, item.key, item.value, root, error);
+    const Value *before = value_at_path(*root, outer);
+    Value *layer = value_is(before, VALUE_MAP) ? value_shallow_copy(arena, before)
+                                               : value_new(arena, VALUE_MAP);
+    if (!layer)
+        return NO_MEMORY(error);
+    layer->place = before ? before->place : item.value->place;
+    if (name_ends_in(outer, ".sweep"))
+        value_put(arena, layer, key, item.value); // The order of the axes stays.
+    else
+        override_put(arena, layer, key, item.value);
+    return value_with_path(arena, *root, outer, layer, root, error);
+}
+
 // Sorts the command line's overrides: those of the experiment's own keys apply at once.
 static bool sort_overrides(Arena *arena, const Value *overrides, const Value **root, Value *later,
                            Error *error) {
@@ -87,7 +137,7 @@ static bool sort_overrides(Arena *arena, const Value *overrides, const Value **r
             value_put(arena, sweep, dot + 1, item.value);
         else if (!keys_find(EXPERIMENT_KEYS, top))
             value_append(arena, later, item.key, item.value);
-        else if (!value_with_path(arena, *root, item.key, item.value, root, error))
+        else if (!override_own_key(arena, item, root, error))
             return false;
     }
     if (value_count(sweep))
@@ -135,12 +185,21 @@ bool document_split(Arena *arena, const Value *root, const Value *overrides, Doc
     return true;
 }
 
+static bool is_overridden(Arena *arena, const Document *document, const char *swept) {
+    const char *path = override_path(arena, document->base, swept);
+    for (size_t i = 0; i < document->overrides->count; i++)
+        if (paths_match(path,
+                        override_path(arena, document->base, document->overrides->items[i].key)))
+            return true;
+    return false;
+}
+
 bool document_case(Arena *arena, const Document *document, const Value **written, Error *error) {
     const Value *sweep = value_get(document->own, "sweep");
     const Value *series = value_get(document->own, "series");
     const Value *several = value_count(series) ? series : value_get(document->overrides, "sweep");
     for (size_t i = 0; value_is(sweep, VALUE_MAP) && i < sweep->count; i++)
-        if (!value_get(document->overrides, sweep->items[i].key))
+        if (!is_overridden(arena, document, sweep->items[i].key))
             several = sweep;
     if (several) {
         const char *key = several == series ? "series" : "sweep";
@@ -156,11 +215,6 @@ bool document_case(Arena *arena, const Document *document, const Value **written
             return false;
     *written = goal_drop_null(arena, *written);
     return *written || NO_MEMORY(error);
-}
-
-bool document_read_case(Arena *arena, const char *operand, const Value *overrides,
-                        const Value **written, Error *error) {
-    return document_read_given(arena, operand, NULL, overrides, written, error);
 }
 
 bool document_read_given(Arena *arena, const char *operand, const Value *given,

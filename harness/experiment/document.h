@@ -16,8 +16,12 @@ typedef struct {
 bool document_split(Arena *arena, const Value *root, const Value *overrides, Document *document,
                     Error *error);
 
-// `path` itself, or "vars.NAME" if it is the bare name of one of the case's variables.
+// `path` itself, or "vars.NAME" as the case spells it if it means one of the case's variables.
 const char *override_path(Arena *arena, const Value *root, const char *path);
+// Whether two such paths name one key. Letter case tells only variables apart.
+bool paths_match(const char *a, const char *b);
+// Overrides apply in order, so this one goes last, in place of an earlier one of that path.
+void override_put(Arena *arena, Value *overrides, const char *path, const Value *value);
 // Like `value_with_path`, but a section given as a bare name keeps it as its `kind`.
 bool override_apply(Arena *arena, const char *path, const Value *value, const Value **root,
                     Error *error);
@@ -27,9 +31,6 @@ const Value *as_list(Arena *arena, const Value *value);
 
 // The document's one case, ready for `case_prepare`. A sweep is refused.
 bool document_case(Arena *arena, const Document *document, const Value **written, Error *error);
-// The same from a file or a shipped experiment.
-bool document_read_case(Arena *arena, const char *operand, const Value *overrides,
-                        const Value **written, Error *error);
-// The same, but if `given` maps the operand to a document, that is taken.
+// The same from a file or a shipped experiment, or from the document that `given` maps it to.
 bool document_read_given(Arena *arena, const char *operand, const Value *given,
                          const Value *overrides, const Value **written, Error *error);

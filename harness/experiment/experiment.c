@@ -29,9 +29,9 @@ static const char *name_of(const Entries *found, const char *operand) {
     Arena *arena = found->arena;
     const char *stem = operand;
     if (file_exists(operand)) {
-        const char *start = strrchr(operand, '/') ? strrchr(operand, '/') + 1 : operand;
+        const char *start = basename(operand);
         const char *end = strrchr(start, '.');
-        stem = end > start ? arena_printf(arena, "%.*s", (int)(end - start), start) : start;
+        stem = end && end > start ? arena_printf(arena, "%.*s", (int)(end - start), start) : start;
     }
     const char *name = stem;
     for (int n = 2; name && label_index(arena, found->names, name) < found->count; n++)

@@ -9,7 +9,7 @@
 const Axis *point_axis(const Point *point, const char *name) {
     const Axis *found = NULL;
     for (const Axis *axis = point->axes; name && axis < point->axes + point->axis_count; axis++)
-        if (names_match(axis->path, name) || (!found && axis_is_called(axis, name)))
+        if (axis_likeness(axis, name) > (found ? axis_likeness(found, name) : 0))
             found = axis;
     return found;
 }
@@ -81,6 +81,17 @@ static bool not_swept(const Point *point, const Value *key, const char *path, Er
                      point->axis_count ? suggestion_advice(&suggestion).text : "add it to `sweep`");
 }
 
+static bool check_one_axis(const Point *point, const Value *key, const char *path, Error *error) {
+    const Axis *found = point_axis(point, key->text);
+    if (!found)
+        return not_swept(point, key, path, error);
+    for (const Axis *axis = found + 1; axis < point->axes + point->axis_count; axis++)
+        if (axis_likeness(axis, key->text) == axis_likeness(found, key->text))
+            return BAD_VALUE(error, key, path, "'%.64s' could be %.64s or %.64s; write it in full",
+                             key->text, found->path, axis->path);
+    return true;
+}
+
 bool view_check_keys(const View *view, const Value *keys, const char *path, Error *error) {
     for (size_t k = 0; k < value_count(keys); k++) {
         bool known = names_match(record_text_at(keys, k), "series");
@@ -131,8 +142,8 @@ bool view_abscissa(Arena *arena, const View *view, const Value *section, const c
         along = NULL;
     }
     for (size_t i = 0; along && i < view->count; i++)
-        if (!point_axis(&view->points[i], along->text))
-            return not_swept(&view->points[i], along, along_path, error);
+        if (!check_one_axis(&view->points[i], along, along_path, error))
+            return false;
     const Axis *axis = point_axis(view->points, along ? along->text : record_text_at(numeric, 0));
     *abscissa = (Abscissa){axis ? axis->path : NULL, NULL, x ? x : along ? along : section};
     if (x)

@@ -48,7 +48,7 @@ bool sweep_read_series(Sweep *sweep, Error *error) {
 
 bool sweep_find_series(const Sweep *sweep, const Value *name, const char *path,
                        const Series **series, Error *error) {
-    Suggestion suggestion = {.typed = name->text ? name->text : ""};
+    Suggestion suggestion = {.typed = spell_name(sweep->arena, name)};
     *series = NULL;
     for (size_t i = 0; i < sweep->series_count && *sweep->series[i].name; i++) {
         const char *known = sweep->series[i].name;
@@ -71,15 +71,9 @@ typedef struct {
 
 static size_t axis_at(const Recipe *recipe, const char *path) {
     size_t i = 0;
-    while (i < recipe->axis_count && !names_match(recipe->axes[i].path, path))
+    while (i < recipe->axis_count && !paths_match(recipe->axes[i].path, path))
         i++;
     return i;
-}
-
-static void put_last(Arena *arena, Value *map, const char *key, const Value *value) {
-    if (value_get_exact(map, key))
-        value_put(arena, map, key, NULL);
-    value_append(arena, map, key, value);
 }
 
 // A null sweep drops every axis, and a null key that one.
@@ -120,7 +114,7 @@ static bool add_layer(const Sweep *sweep, const Value *layer, Recipe *recipe, Er
         if (names_match(path, "sweep"))
             continue;
         if (at == recipe->axis_count) {
-            put_last(arena, recipe->fixed, path, value_at(layer, i));
+            override_put(arena, recipe->fixed, path, value_at(layer, i));
             continue;
         }
         Value *one = value_new(arena, VALUE_LIST);
@@ -145,13 +139,13 @@ static bool lies_inside(Arena *arena, const char *path, const char *section) {
 static Value *changes_at(Arena *arena, const Recipe *recipe, const size_t *choices) {
     Value *changes = value_shallow_copy(arena, recipe->fixed);
     for (size_t a = 0; a < recipe->axis_count; a++)
-        put_last(arena, changes, recipe->axes[a].path,
-                 value_at(recipe->axes[a].values, choices[a]));
+        override_put(arena, changes, recipe->axes[a].path,
+                     value_at(recipe->axes[a].values, choices[a]));
     for (size_t a = 0; a < recipe->axis_count; a++) {
         const Value *before = value_shallow_copy(arena, changes);
         for (size_t i = 0; i < value_count(before); i++)
             if (lies_inside(arena, before->items[i].key, recipe->axes[a].path))
-                put_last(arena, changes, before->items[i].key, value_at(before, i));
+                override_put(arena, changes, before->items[i].key, value_at(before, i));
     }
     return changes;
 }

@@ -74,6 +74,10 @@ const char *spell_value(Arena *arena, const Value *value) {
     return "";
 }
 
+const char *spell_name(Arena *arena, const Value *value) {
+    return value->text ? value->text : spell_value(arena, value);
+}
+
 const char *spell_word(Arena *arena, const char *command, const char *word) {
     Text text;
     if (!word || !text_begin(arena, &text))

@@ -6,6 +6,9 @@
 // YAML on one line, which reads back as the same value.
 const char *spell_value(Arena *arena, const Value *value);
 
+// The text of a value, or else its spelling: a number from JSON has no text.
+const char *spell_name(Arena *arena, const Value *value);
+
 // `command` followed by one word, quoted for the shell if it needs to be.
 const char *spell_word(Arena *arena, const char *command, const char *word);
 // `command` followed by path=value for each item of a map.

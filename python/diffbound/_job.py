@@ -30,8 +30,12 @@ def _rows(address: int, count: int, dim: int, real_size: int = 8, owner: object 
     return np.frombuffer(memory, f"f{real_size}").reshape(count, dim)
 
 
-def _with_infinities(mapping: dict[str, Any]) -> dict[str, Any]:
-    return {k: float(v) if v in ("inf", "-inf") else v for k, v in mapping.items()}
+def _with_infinities(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_infinities(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_infinities(item) for item in value]
+    return float(value) if value in ("inf", "-inf") else value
 
 
 class Job:
@@ -67,9 +71,8 @@ class Job:
                 raise _ERRORS[outcome.status](message)
             keep = bool(outcome.samples)
             text: bytes = outcome.result
-            record: dict[str, Any] = json.loads(
-                text, object_hook=_with_infinities if b'inf"' in text else None
-            )
+            parsed = json.loads(text)
+            record: dict[str, Any] = _with_infinities(parsed) if b'inf"' in text else parsed
             return record
         finally:
             if not keep:

@@ -37,7 +37,8 @@ class Request:
         self._loans: dict[int, tuple[object, Any]] = {}
         self.text = json.dumps(self._plain(parts, ()), allow_nan=False).encode()
 
-    def _plain(self, value: Any, path: tuple[str, ...], listed: bool = False) -> Any:
+    def _plain(self, value: Any, path: tuple[str, ...], lists: int = 0) -> Any:
+        """`path` holds the keys that lead to the value, and `lists` lie below the last of them."""
         if value is None or isinstance(value, str | int):
             return value
         if isinstance(value, float):
@@ -47,18 +48,23 @@ class Request:
         if isinstance(value, Mapping):
             return {str(key): self._plain(item, (*path, str(key))) for key, item in value.items()}
         if isinstance(value, list | tuple | range):
-            return [self._plain(item, path, listed=True) for item in value]
+            return [self._plain(item, path, lists + 1) for item in value]
         if isinstance(value, os.PathLike):
             return os.fspath(value)
-        if hasattr(value, "__array__"):
-            array = to_numpy(value)
-            if array.ndim == 0 or _is_written(array, path, listed):
-                return self._plain(array.tolist(), path)
-        elif not (callable(value) or isinstance(value, Score | Lent)):
+        is_array = hasattr(value, "__array__")
+        if isinstance(value, type) or not (
+            is_array or callable(value) or isinstance(value, Score | Lent)
+        ):
             raise BadInput(
                 f"{_dotted(path)}: a {type(value).__name__} cannot be used; give numbers, text, "
                 "lists, dicts, arrays or functions"
             )
+        if is_array:
+            array = to_numpy(value, _dotted(path))
+            if array.ndim == 0 or _is_written(array, path, lists):
+                # A long double would stay one.
+                numbers = array.astype(np.float64) if array.dtype.kind == "f" else array
+                return self._plain(numbers.tolist(), path, lists)
         if id(value) not in self._loans:
             self._loans[id(value)] = value, self._lend(value, path)
         loan = self._loans[id(value)][1]
@@ -89,11 +95,12 @@ def _last_key(path: tuple[str, ...]) -> str:
     return path[-1].rpartition(".")[2]
 
 
-def _is_written(array: NDArray[Any], path: tuple[str, ...], listed: bool) -> bool:
+def _is_written(array: NDArray[Any], path: tuple[str, ...], lists: int) -> bool:
     if _last_key(path) in _ALWAYS_LENT or array.dtype == np.uint8 and array.ndim >= 3:
         return False
     is_swept = path[-2:-1] == ("sweep",) or path[-1].startswith("sweep.")
-    return (is_swept and not listed) or array.size <= _MOST_WRITTEN
+    # Only a key's whole value can be lent, and not a row of it or the list of a sweep's values.
+    return lists != int(is_swept) or array.size <= _MOST_WRITTEN
 
 
 def _dotted(path: tuple[str, ...]) -> str:

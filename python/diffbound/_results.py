@@ -22,6 +22,9 @@ class Estimate:
     def __float__(self) -> float:
         return self.value
 
+    def __format__(self, spec: str) -> str:
+        return format(self.value, spec) if spec else str(self)
+
     @staticmethod
     def of(entry: Mapping[str, Any]) -> "Estimate":
         return Estimate(float(entry["value"]), float(entry["low"]), float(entry["high"]))

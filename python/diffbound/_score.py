@@ -1,5 +1,6 @@
 """A Python callable as a case's score."""
 
+import functools
 import inspect
 import sys
 from collections.abc import Callable
@@ -23,16 +24,21 @@ _LEVEL = ("t", "alpha", "sigma")
 def _level_arguments(function: Callable[..., Any]) -> tuple[list[str], list[str]]:
     """Which of t, alpha and sigma follow x by position, and which go by keyword."""
     try:
-        parameters = list(inspect.signature(function).parameters.values())[1:]
+        first, *parameters = inspect.signature(function).parameters.values()
     except (TypeError, ValueError):
         return ["t"], []
+    if first.name in _LEVEL:
+        raise BadInput(f"score: the points come first, as in f(x, t), but here '{first.name}' does")
+    if isinstance(function, functools.partial):
+        parameters = [p for p in parameters if p.name not in function.keywords]
     required = [
         p
         for p in parameters
         if p.default is p.empty and p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)
     ]
     unnamed = [p.name for p in required if p.name not in _LEVEL]
-    if unnamed and unnamed != [required[0].name]:
+    names_time = any(p.name == "t" for p in parameters)
+    if unnamed and (names_time or unnamed != [required[0].name]):
         raise BadInput(
             f"score: cannot tell what to pass as '{unnamed[-1]}'; after x and the time, a function "
             "may take only `alpha` and `sigma`"
@@ -59,6 +65,8 @@ class Score:
         prediction: Prediction = "score",
         regularity: Regularity = "any",
     ) -> None:
+        if not callable(function):
+            raise BadInput(f"score: expected a function, not a {type(function).__name__}")
         self.function, self.prediction, self.regularity = function, prediction, regularity
         model: Any = function
         self._is_module = is_torch(model, "Module")

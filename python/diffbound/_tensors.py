@@ -1,6 +1,7 @@
 """Between NumPy and the caller's own arrays. PyTorch is used only if the caller has imported it."""
 
 import sys
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -16,17 +17,25 @@ def is_torch(thing: object, kind: str = "Tensor") -> bool:
     )
 
 
-def to_numpy(array: Any) -> NDArray[Any]:
+def to_numpy(array: Any, what: str) -> NDArray[Any]:
     """Shares the memory where it can."""
     if is_torch(array):
         array = array.detach().cpu()
         if array.dtype == sys.modules["torch"].bfloat16:  # NumPy has none.
             array = array.float()
-    return np.asarray(array)
+    if isinstance(array, np.ma.MaskedArray) and array.mask.any():
+        raise BadInput(f"{what} has masked entries; remove or fill them")
+    try:
+        return np.asarray(array)
+    except ValueError as cause:
+        raise BadInput(f"{what} must be one array, with rows of equal length") from cause
 
 
 def real_numbers(array: Any, what: str) -> NDArray[Any]:
-    numbers = to_numpy(array)
+    numbers = to_numpy(array, what)
+    # That is how pandas gives a table with nullable columns.
+    if numbers.dtype == object and all(isinstance(entry, Real) for entry in numbers.flat):
+        return numbers.astype(np.float64)
     if numbers.dtype.kind not in "fiub":
         held = numbers.dtype if numbers.ndim else type(array).__name__
         raise BadInput(f"{what} must be an array of real numbers, not {held}")

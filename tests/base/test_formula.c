@@ -11,10 +11,21 @@ static void follows_the_usual_precedence(void **state) {
     static const struct {
         const char *text;
         double value;
-    } cases[] = {{"1 + 2*3", 7},      {"-2^2", -4},           {"2^3^2", 512},
-                 {"2**-1", 0.5},      {"8/4/2", 1},           {"1 - 2 - 3", -4},
-                 {"min(3, 1, 2)", 1}, {"if(1 > 2, 5, 6)", 6}, {"1 < 2 && 2 != 2", 0},
-                 {"2 >= 2 || 0", 1},  {"pi", M_PI},           {"expm1(1e-20)", 1e-20}};
+    } cases[] = {{"1 + 2*3", 7},
+                 {"-2^2", -4},
+                 {"2^3^2", 512},
+                 {"2**-1", 0.5},
+                 {"8/4/2", 1},
+                 {"1 - 2 - 3", -4},
+                 {"min(3, 1, 2)", 1},
+                 {"if(1 > 2, 5, 6)", 6},
+                 {"1 < 2 && 2 != 2", 0},
+                 {"2 >= 2 || 0", 1},
+                 {"-1 && 0", 0},
+                 {"-1 || 0", 1},
+                 {"pi\u2212pi + 2^\u22121", 0.5},
+                 {"pi", M_PI},
+                 {"expm1(1e-20)", 1e-20}};
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_close(formula_value(parsed(*state, cases[i].text), NULL), cases[i].value, 0, 0);
 }

@@ -23,6 +23,10 @@ static void tables_as_saved_give_the_same_numbers(void **state) {
         ",0,1,2\n0,1.5,2,-3\n1,4,5,6.25\n",
         "\"\",\"x\",\"y\",\"z\"\n\"1\",1.5,2,-3\n\"2\",4,5,6.25\n",
         ",Unnamed: 0,x,y,z\n0,0,1.5,2,-3\n1,1,4,5,6.25\n",
+        "x,,y,z\n1.5,0,2,-3\n4,1,5,6.25\n",
+        "```csv\n1.5,2,-3\n4,5,6.25\n```\n",
+        "% saved by MATLAB\n0.15D+01 2 -3\n4 5 6.25\n\x1a",
+        "x,y,z\n1.5,2,-3\nx,y,z\n4,5,6.25\n",
         "x,y,z,id\n1.5,2,-3,7\n4,5,6.25,9\n",
         "|    | x | y | z |\n|---:|--:|--:|--:|\n|  0 | 1.5 | 2 | -3 |\n|  1 | 4 | 5 | 6.25 |\n",
         "1.5 2 -3 # the first\n4 5 6.25 # the last; of 2\n",
@@ -55,6 +59,11 @@ static void bad_tables_name_the_line_and_cause(void **state) {
         {"1,5E-03\n2,5E-03\n", "decimal comma"},
         {"\"1,234\",5\n567,8\n", "decimals or thousands"},
         {"1,050\n2,300\n", "decimals or thousands"},
+        {"x,kind\n1.5,cat\n2,dog\n", "column 2 holds text such as 'dog'"},
+        {"1,234.5;1,234\n", "both decimal commas and points"},
+        {"1,23.5;1\n2;3\n", "column 1 holds '1,23.5'"},
+        {"1,234.5\n2\n", "column 1 holds '1,234.5'"},
+        {"My samples\n0\n0.5\n", "t.csv:2: this row could be data or pandas"},
         {"1.5 ####\n2 3\n", "t.csv:1: column 2 holds '####'"},
         {"x\n1,5\n2,25\n", "decimal comma"}};
     Array array;
@@ -72,6 +81,16 @@ static void one_column_may_have_decimal_commas(void **state) {
     }
 }
 
+static void a_decimal_mark_shows_the_marks_for_thousands(void **state) {
+    static const char *const spellings[] = {"\"-1,234,567.5\"\n2.5\n", "-1.234.567,5;2,5\n",
+                                            "-1\u00a0234\u00a0567,5;2,5\n", "-1'234'567.5\t2.5\n"};
+    for (size_t i = 0; i < COUNT_OF(spellings); i++) {
+        Array array;
+        assert_ok((Fixture *)*state, read_table(*state, spellings[i], &array));
+        assert_entries(&array, (double[]){-1234567.5, 2.5}, 2);
+    }
+}
+
 static const char *const ONE_COLUMN = "0.25\n1.75\n", *const TWO_COLUMNS = "0.25,1\n1.75,2\n";
 
 static void a_damaged_first_row_is_no_title(void **state) {
@@ -83,6 +102,8 @@ static void a_damaged_first_row_is_no_title(void **state) {
                                     {"x: 1e-3", ONE_COLUMN},
                                     {"x=1,5", ONE_COLUMN},
                                     {"2 mm", ONE_COLUMN},
+                                    {"O.5", ONE_COLUMN},
+                                    {"unknown", ONE_COLUMN},
                                     {"2 (checked by hand)", ONE_COLUMN},
                                     {"1.5 but the first was lost", ONE_COLUMN},
                                     {"1.5 +/- 0.1", ONE_COLUMN},
@@ -141,9 +162,11 @@ static void a_title_may_have_numbers_in_it(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        TEST(tables_as_saved_give_the_same_numbers), TEST(bad_tables_name_the_line_and_cause),
-        TEST(one_column_may_have_decimal_commas), TEST(a_damaged_first_row_is_no_title),
-        TEST(a_title_may_have_numbers_in_it)};
+    const struct CMUnitTest tests[] = {TEST(tables_as_saved_give_the_same_numbers),
+                                       TEST(bad_tables_name_the_line_and_cause),
+                                       TEST(one_column_may_have_decimal_commas),
+                                       TEST(a_decimal_mark_shows_the_marks_for_thousands),
+                                       TEST(a_damaged_first_row_is_no_title),
+                                       TEST(a_title_may_have_numbers_in_it)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

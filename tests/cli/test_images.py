@@ -236,7 +236,8 @@ def test_a_truncated_file_is_named(diffbound, source):
         ({"a.npz": {"a": GREY, "b": GREY}}, {}, "arrays of images: a, b"),
         ({"a/1.png": GREY[0], "a/2.png": GREY[0].T}, {"path": "a"}, "2.png: it is 6 x 4"),
         ({"a/1.png": GREY[0], "a/b/2.png": GREY[0]}, {"path": "a"}, "1.png: it is in no class"),
-        ({"a/1.jpg": b""}, {"path": "a"}, "no PNG files"),
+        ({"a/1.txt": b""}, {"path": "a"}, "no PNG files"),
+        ({"a/1.png": GREY[0], "a/2.JPG": b""}, {"path": "a"}, "2.JPG: only PNG images are read"),
         ({}, {"path": "a"}, "check the path"),
     ],
 )

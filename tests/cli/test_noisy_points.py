@@ -88,6 +88,13 @@ def test_a_killed_training_ends_with_the_same_bytes(diffbound, truth):
         (["train={method: sfbd, sigma: 1, clean: 0.1}", "target=ring"], "whole number"),
         (["train={steps: 1}", "target=ring", "--denoised", "a.npy"], "has no noisy points"),
         (["--denoised", "noisy.npy"], "the training reads this file"),
+        (
+            [
+                *("train={method: sfbd, sigma: 1}", "target={kind: points, points: clean.csv}"),
+                *("--denoised", "clean.csv"),
+            ],
+            "the training reads this file",
+        ),
         (["--denoised", "a.png"], "not images"),
         (["--denoised", "a.xlsx"], ".npy or .csv"),
         (["--posterior-mean"], "needs --denoised"),

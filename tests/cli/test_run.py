@@ -82,6 +82,27 @@ def test_the_command_line_wins(run):
     assert at(run("sampler.steps=9"), "sampler", "steps") == [9]
 
 
+def test_an_override_inside_a_series_or_a_set_changes_one_key(diffbound, gaussian, euler_w2):
+    claim = {"metric": "w2", "bound": 1, "constant": 1}
+    name = diffbound.write("e.json", gaussian | {"series": {"a": {}}, "claims": [claim]})
+
+    def errors(override):
+        (found,) = diffbound.json("run", name, override, "--numbers-only")["experiments"]
+        return [point["metrics"]["w2"]["value"] for point in found["points"]]
+
+    assert errors("series.a.sampler.steps=5") == pytest.approx([euler_w2(5)])
+    expected = pytest.approx([euler_w2(8), euler_w2(5)])
+    assert errors("claims.0.set.sampler.steps=5") == expected
+    assert errors("series.a.sweep.sampler.steps=[8, 5]") == expected
+
+
+def test_along_must_name_one_key(diffbound, gaussian):
+    sweep = {"vars.steps": [1, 2], "sampler.steps": [4, 8]}
+    claim = {"metric": "w2", "bound": 1, "along": "steps"}
+    name = diffbound.write("e.json", gaussian | {"sweep": sweep, "claims": [claim]})
+    assert "could be vars.steps or sampler.steps" in diffbound.refuses("run", name)
+
+
 def test_identical_cases_are_computed_once(run):
     same = {"metric": "kl", "bound": "1/K", "set": {"process.T": "20*delta"}}
     other = {"metric": "tv", "bound": "1/K", "set": {"process.T": 3}}

@@ -100,7 +100,10 @@ def test_an_experiment_gives_the_clean_result(diffbound, gaussian):
         block.replace("\n", "\r\n").encode("utf-8-sig"),
         block.encode("utf-16"),
         f"%YAML 1.1\n---\n{block}...\n".encode(),
+        f"```yaml\n{block}```\n".encode(),
+        block.replace("euler", "' Euler '").encode(),
         json.dumps(experiment).encode(),
+        json.dumps(experiment, indent=1).replace("\n", "\n // a remark\n").encode(),
         json.dumps(experiment, separators=(",", ":")).encode(),
         json.dumps(experiment, indent="\t").replace("\n", "\r\n").encode("utf-8-sig"),
     ]:
@@ -131,3 +134,47 @@ def test_variables_differ_by_case(diffbound, gaussian):
     assert diffbound.json("measure", *words)["nfe"] == 6
     run = diffbound.json("run", *words, "--numbers-only")
     assert run["experiments"][0]["points"][0]["nfe"] == 6
+    swept = "sweep={n: [2, 3], vars.N: [1, 5, 7]}", "claims={metric: w2, bound: 1, along: n}"
+    (run,) = diffbound.json("run", *words[:2], *swept, "--numbers-only")["experiments"]
+    assert [point["nfe"] for point in run["points"]] == [2, 10, 14, 3, 15, 21]
+    assert [claim["along"] for claim in run["claims"]] == ["vars.n"] * 3
+    assert diffbound.json("measure", *words[:2], swept[0], "vars.n=2", "N=3")["nfe"] == 6
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("process: {kind: vp, delta: 0,1}", "process.delta: the comma before 1 ends its value"),
+        ("process:\u00a0vp\nseed: 1", "no-break spaces"),
+        (yaml.dump({"seed": np.int64(1)}), "e.yaml:2: this is a Python object"),
+    ],
+)
+def test_a_mistyped_case_names_the_cause(diffbound, text, message):
+    assert message in diffbound.refuses(
+        "measure", diffbound.write("e.yaml", "target: ring\n" + text)
+    )
+
+
+def test_yes_is_true(diffbound, gaussian):
+    words = (
+        diffbound.write("e.json", gaussian),
+        "sweep.sampler.steps={from: 2.2, to: 5, round: yes}",
+    )
+    points = diffbound.json("run", *words, "--numbers-only")["experiments"][0]["points"]
+    assert [point["nfe"] for point in points] == [2, 4]
+
+
+def test_a_tilde_is_the_home_folder(diffbound, gaussian, monkeypatch):
+    monkeypatch.setenv("HOME", str(diffbound.folder / "home"))
+    diffbound.write("home/v.csv", "1\n")
+    words = "measure", diffbound.write("e.json", gaussian)
+    found = diffbound.json(*words, "target.variances=~/v.csv")
+    assert found["metrics"] == diffbound.json(*words)["metrics"]
+
+
+def test_a_path_that_json_cannot_hold_is_named(diffbound, gaussian):
+    name = diffbound.write("caf\udce9/e.json", gaussian)
+    diffbound.write("caf\udce9/v.csv", "1\n")
+    diffbound.write(name, gaussian | {"target": {"kind": "gaussian", "variances": "v.csv"}})
+    done = diffbound("measure", name, "--json", status=2, errors="replace")
+    assert "case: target: variances: '" in done.stderr and "is not UTF-8" in done.stderr

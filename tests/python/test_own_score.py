@@ -1,5 +1,6 @@
 """A callable must give what the built-in exact score does, on data at -1 and 1."""
 
+import functools
 import threading
 
 import numpy as np
@@ -131,11 +132,25 @@ def test_an_exception_comes_back_as_itself(case, eta, regularity, kind):
         (lambda x, t: None, "not NoneType"),
         (lambda x, t: -x.astype("f4"), "returned float32"),
         (lambda x, t, label: x, "cannot tell what to pass as 'label'"),
+        (lambda x, s, t: x, "cannot tell what to pass as 's'"),
+        (lambda t, x: x, "the points come first"),
+        (lambda x, t: (x, t), "must be one array"),
     ],
 )
 def test_a_bad_function_is_named(case, function, message):
     with pytest.raises(diffbound.BadInput, match=message):
         diffbound.measure(case, score=Score(function, regularity="smooth"))
+
+
+def test_a_partial_keeps_its_own_sigma(case):
+    seen = set()
+
+    def score(x, t, sigma):
+        seen.add(sigma)
+        return -x
+
+    diffbound.sample(case, 4, score=functools.partial(score, sigma=0.5))
+    assert seen == {0.5}
 
 
 def test_a_torch_module_gets_tensors(case):

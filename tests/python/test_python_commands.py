@@ -4,10 +4,13 @@ import math
 import multiprocessing
 import os
 import signal
+import subprocess
+import sys
 import threading
 import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -83,6 +86,10 @@ def test_each_status_has_its_exception(case, tmp_path):
         diffbound.measure(case, {"process.T": math.nan})
     with pytest.raises(diffbound.BadInput, match="metrics: a set"):
         diffbound.measure(case | {"metrics": {"kl"}})
+    with pytest.raises(diffbound.BadInput, match="precision: a type"):
+        diffbound.measure(case, {"precision": np.float32})
+    with pytest.raises(diffbound.BadInput, match="seed: .* is not allowed"):
+        diffbound.measure(case, seed=2**64)
     with pytest.raises(diffbound.BadInput, match="target.points: give 8-bit images as floats"):
         diffbound.measure(case, {"target.points": np.zeros((2, 4, 4), np.uint8)})
     with pytest.raises(diffbound.BadSamples, match="entry 1 .* nan"):
@@ -183,6 +190,64 @@ def test_calls_from_threads_and_forked_processes_agree(case):
         assert list(threads.map(kl_of, [case] * 3)) == expected
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.map_async(kl_of, [case] * 3).get(120) == expected
+
+
+def test_a_forked_child_can_drop_the_samples_that_it_inherits(case):
+    kept = [diffbound.sample(case, 3, threads=1) for _ in range(20)]
+
+    def child():
+        own = diffbound.sample(case, 3)
+        kept.clear()
+        assert (diffbound.sample(case, 3) == own).all()
+
+    process = multiprocessing.get_context("fork").Process(target=child, daemon=True)
+    process.start()
+    process.join(60)
+    assert process.exitcode == 0
+
+
+def test_kept_samples_hold_no_thread(case):
+    def mappings():
+        return len(Path("/proc/self/maps").read_text().splitlines())
+
+    before = mappings()
+    kept = [diffbound.sample(case, 3, threads=1) for _ in range(100)]
+    assert mappings() - before < len(kept)
+
+
+def test_an_import_does_not_empty_the_cache(case, tmp_path, caplog):
+    script = f"import sqlite3, diffbound; diffbound.run({case}, cache={str(tmp_path)!r})"
+    subprocess.run([sys.executable, "-c", script], check=True)
+    diffbound.run(case, cache=tmp_path)
+    assert "1 of 1 points came from the cache" in caplog.text
+
+
+def test_arrays_of_any_sort_give_the_same_numbers(case):
+    def distance(samples):
+        return diffbound.compare(samples, x[::2] / 2, metrics="frechet")["metrics"]
+
+    x = np.random.default_rng(0).normal(size=(40, 2))
+    strided = np.repeat(x, 2, axis=1)[:, ::2]
+    for same in strided, np.asfortranarray(x), x.astype(">f8"), x.astype(object), np.ma.array(x):
+        assert distance(same) == distance(x)
+    for bad, message in (
+        (np.ma.masked_less(x, 0), "masked entries"),
+        ([[1, 2], [3]], "equal length"),
+    ):
+        with pytest.raises(diffbound.BadInput, match=message):
+            distance(bad)
+    rows = np.eye(65)[:2]
+    drawn = [
+        diffbound.sample(case, 4, {"target.points": points}, law="data")
+        for points in (rows, list(rows), list(rows.astype(np.longdouble)))
+    ]
+    assert (drawn[0] == drawn[1:]).all()
+
+
+def test_a_number_in_a_list_can_be_a_name_or_an_assumption(case):
+    claim = {"metric": "w2", "bound": 1, "constant": 1, "series": [2], "assumes": [0]}
+    (found,) = diffbound.run(case | {"series": {1: {}, 2: {}}, "claims": [claim]}).claims()
+    assert (found["series"], found["verdict"]) == ("2", "not-applicable")
 
 
 def test_a_notebook_shows_markup_as_text(case, tmp_path):

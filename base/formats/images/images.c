@@ -12,13 +12,8 @@
 
 typedef enum { FORMAT_OTHER, FORMAT_IDX, FORMAT_CIFAR, FORMAT_PNG, FORMAT_NPY, FORMAT_NPZ } Format;
 
-static const char *name_of(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 static bool is_named(const char *path, const char *pattern) {
-    return fnmatch(pattern, name_of(path), FNM_CASEFOLD) == 0;
+    return fnmatch(pattern, basename(path), FNM_CASEFOLD | FNM_EXTMATCH) == 0;
 }
 
 static Format format_of_file(const char *path) {
@@ -65,7 +60,7 @@ bool images_are_stacked(const char *path) {
 }
 
 const char *images_labels_beside(Arena *arena, const char *path) {
-    const char *word = strstr(name_of(path), "images");
+    const char *word = strstr(basename(path), "images");
     const char *rank = word ? strstr(word, "idx3") : NULL;
     char *labels = rank ? arena_printf(arena, "%s.gz", path) : NULL;
     if (!labels)
@@ -110,7 +105,7 @@ static bool read_file(Collector *collector, const char *path, Error *error) {
 static size_t keep_named(const FileList *files, const char *pattern) {
     size_t kept = 0;
     for (size_t i = 0; i < files->count; i++)
-        if (fnmatch(pattern, name_of(files->paths[i]), FNM_CASEFOLD | FNM_EXTMATCH) == 0)
+        if (is_named(files->paths[i], pattern))
             files->paths[kept++] = files->paths[i];
     return kept;
 }
@@ -166,10 +161,14 @@ static bool read_folder(Collector *collector, const char *path, Error *error) {
     if ((count = keep_named(&files, test ? "test_batch.bin" : "data_batch_*.bin")))
         return cifar_read_images(collector, files.paths, count, error);
     collector->split_chosen = descends;
+    for (size_t i = 0; i < files.count; i++)
+        if (is_named(files.paths[i], "*.@(jpg|jpeg|bmp|gif|tif|tiff|webp)"))
+            return BAD_INPUT(error, "%s: only PNG images are read; convert it, or move it away",
+                             files.paths[i]);
     if (!(files.count = keep_named(&files, "*.png")))
         return BAD_INPUT(error,
                          "%s: it holds no PNG files, and no %s set as IDX files or as batches of "
-                         "CIFAR-10's binary version; convert other images to PNG",
+                         "CIFAR-10's binary version",
                          path, split);
     int *labels = ARENA_NEW(scratch, int, files.count);
     const size_t root = strlen(path) + (path[strlen(path) - 1] != '/');

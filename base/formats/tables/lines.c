@@ -1,5 +1,6 @@
 #include "base/formats/tables/lines.h"
 
+#include "base/error.h"
 #include "base/values/names.h"
 
 #include <ctype.h>
@@ -36,23 +37,27 @@ static bool is_spreadsheet_error(const char *text) {
 }
 
 bool marks_missing_number(const char *field) {
-    static const char *const MARKS[] = {"NA", "N/A", "n.a.", "<NA>", "null",   "None",   "missing",
-                                        "-",  "--",  "?",    "...",  "\u2013", "\u2014", NULL};
+    static const char *const MARKS[] = {"NA",      "N/A",     "n.a.",      "<NA>",   "null", "None",
+                                        "missing", "unknown", "undefined", "TBD",    "-",    "--",
+                                        "?",       "...",     "\u2013",    "\u2014", NULL};
     return is_one_of(field, MARKS) || is_spreadsheet_error(field);
 }
 
 bool starts_as_number(const char *text) {
-    // The bytes past ASCII are those of the no-break space and of the signs – — − ≈ ≤ ≥ ± € £.
-    text += strspn(text, " \t\"'([<>~$+-.,\u00a0–—−≈≤≥±€£");
+    text += strspn(text, " \t\"'([<>~$+-.,\u00a0–—−≈≤≥±€£");                  // Any of their bytes.
+    const bool is_misprint = *text && strchr("Ool", *text) && text[1] == '.'; // O.5 or l.5
+    text += is_misprint ? 2 : 0;
     return isdigit((unsigned char)*text) ||
            (strncmp(text, "\xEF\xBC", 2) == 0 && (unsigned char)text[2] <= 0x99);
 }
 
 // After numbers, "#" needs a blank on either side: a spreadsheet shows "####" for a wide number.
 Line line_content(Line line) {
-    const char *start = line.text + strspn(line.text, " \t,;|\""), *end = line.text + line.length;
+    const char *start = line.text + strspn(line.text, " \t,;|\"\x1a"),
+               *end = line.text + line.length;
     const char *mark = memchr(line.text, '#', line.length);
-    if (start >= end || (mark == start && !is_spreadsheet_error(mark)))
+    if (start >= end || (mark == start && !is_spreadsheet_error(mark)) ||
+        strncmp(start, "% ", 2) == 0 || strncmp(start, "```", 3) == 0)
         line.length = 0;
     else if (mark && mark > start && isblank((unsigned char)mark[-1]) && mark[1] == ' ' &&
              starts_as_number(start))
@@ -111,7 +116,10 @@ char find_separator(const char *text) {
         if (found && !(*separator == '\t' && found[-1] == ','))
             return *separator;
     }
-    return ends_in_tab && !memchr(last.text, ' ', last.length) ? '\t' : ' ';
+    if (memchr(last.text, ' ', last.length))
+        return ' ';
+    // In one column, quotes show that a comma outside them would be a separator.
+    return ends_in_tab ? '\t' : strchr(text, '"') ? ',' : ' ';
 }
 
 // The length of the blank that the text starts with, which may be a no-break space; or 0.
@@ -156,6 +164,37 @@ bool next_field(Line line, char separator, const char **next, char *field) {
     return true;
 }
 
+// The length of a mark for thousands that is followed by its three digits; or 0.
+static size_t group_mark_at(const char *text, char decimal_mark) {
+    static const char *const MARKS[] = {",", ".", "'", " ", "\u00a0", "\u202f", "\u2019"};
+    for (size_t i = 0; i < COUNT_OF(MARKS); i++) {
+        const size_t length = strlen(MARKS[i]);
+        if (*text != decimal_mark && strncmp(text, MARKS[i], length) == 0 &&
+            strspn(text + length, DIGITS) == 3)
+            return length;
+    }
+    return 0;
+}
+
+bool drop_thousands_marks(char *field) {
+    char *first = field + strcspn(field, DIGITS), *end = field + strlen(field);
+    while (end > first && isdigit((unsigned char)end[-1]))
+        end--;
+    const size_t leading = strspn(first, DIGITS);
+    if (leading > 3 || *first == '0' || end <= first + leading + 1 || !strchr(".,", end[-1]))
+        return false;
+    char *decimal_mark = end - 1, *at = first + leading, *kept = at;
+    for (size_t length; (length = group_mark_at(at, *decimal_mark));)
+        at += length + 3;
+    if (at != decimal_mark)
+        return false;
+    for (at = kept; *at; at++)
+        if (at >= decimal_mark || isdigit((unsigned char)*at))
+            *kept++ = *at;
+    *kept = '\0';
+    return true;
+}
+
 // With no other separator in sight, a comma could as well be a row's own separator.
 bool parse_number(char *field, char separator, double *number) {
     const bool negated =
@@ -165,7 +204,12 @@ bool parse_number(char *field, char separator, double *number) {
     const bool is_decimal = comma && separator != ' ' && !strchr(field, '.');
     if (is_decimal)
         *comma = '.';
-    *number = negated ? -strtod(field, &end) : strtod(field, &end);
+    *number = strtod(field, &end);
+    if (end > field && *end == 'D' && (end[1] == '+' || end[1] == '-')) { // Fortran's exponent.
+        *end = 'E';
+        *number = strtod(field, &end);
+    }
+    *number = negated ? -*number : *number;
     if (is_decimal)
         *comma = ',';
     return end != field && *end == '\0';

@@ -14,7 +14,7 @@ typedef struct {
 Line line_first(const char *text);
 Line line_next(Line line);
 
-// The line without a comment. It is empty if it has nothing else but separators.
+// The line without a comment. It is empty if it has only separators, or is a Markdown fence.
 Line line_content(Line line);
 
 // One of ";|\t,", or a space for runs of blanks.
@@ -26,6 +26,10 @@ bool next_field(Line line, char separator, const char **at, char *field);
 
 // It may have a decimal comma, or a typeset minus.
 bool parse_number(char *field, char separator, double *number);
+
+// Makes 1234.5 of 1,234.5, and 1234,5 of 1.234,5 or 1 234,5. False if the field is not of that
+// form: without a decimal mark, a mark for thousands could be one.
+bool drop_thousands_marks(char *field);
 
 // Also in brackets, after a typeset sign, or in full-width digits.
 bool starts_as_number(const char *text);

@@ -37,7 +37,9 @@ typedef struct {
     Row header; // The last row above the data: a header, a title or a typing error.
     Row first;  // Of the data.
     Spelling spelling;
-    size_t line; // The one that an error is about.
+    size_t mixed_rows; // Above the data, with both text and numbers.
+    size_t gap_line;   // The first below the header that is a lone "".
+    size_t line;       // The one that an error is about.
 } Table;
 
 static bool may_mark_thousands(const char *number) {
@@ -75,7 +77,9 @@ static void add_field(Table *table, Row *row, char *text) {
     if (!row->first_filled)
         row->first_filled = column;
     double number = 0;
-    const bool is_number = parse_number(text, table->separator, &number);
+    const bool is_number = parse_number(text, table->separator, &number) ||
+                           (table->separator != ' ' && drop_thousands_marks(text) &&
+                            parse_number(text, table->separator, &number));
     if ((!is_number || !isfinite(number)) && !row->first_bad) {
         row->first_bad = column;
         snprintf(row->bad_text, sizeof row->bad_text, "%s", text);
@@ -192,22 +196,37 @@ static bool is_ornament(Line line) {
             line.length > 2);
 }
 
+// As in files that were joined.
+static bool repeats_header(const Table *table, Line line) {
+    const Line header = table->header.line;
+    return line.length == header.length && memcmp(line.text, header.text, line.length) == 0;
+}
+
 // That is how pandas writes a NaN in a table of one column.
 static bool is_lone_gap(Line line) {
     return line.length == 2 && strncmp(line.text, "\"\"", 2) == 0;
+}
+
+static bool refuse_no_rows(Table *table, Error *error) {
+    const Row *last = &table->header;
+    if (table->mixed_rows > 1 && last->numbers && last->bad_text[0] &&
+        !starts_as_number(last->bad_text))
+        return BAD_INPUT(error,
+                         "column %zu holds text such as '%s', and no row is all numbers; each "
+                         "column is a coordinate, so remove the others",
+                         last->first_bad, last->bad_text);
+    return last->first_bad && last->numbers + last->near_numbers > 0
+               ? refuse_row(table, last, error)
+               : BAD_INPUT(error, "the file is empty of numbers; give one row each");
 }
 
 static bool read_rows(Table *table, const char *text, Error *error) {
     for (Line whole = line_first(text); *whole.text; whole = line_next(whole)) {
         const Line line = line_content(whole);
         table->line = line.number;
-        if (is_lone_gap(whole) &&
-            (table->rows ? table->first.cells == 1 : table->separator == ' ')) {
-            table->header = (Row){whole, .fields = 1, .near_numbers = 1, .first_bad = 1};
-            if (table->rows)
-                return refuse_row(table, &table->header, error);
-        }
-        if (line.length == 0 || (table->rows == 0 && is_ornament(line)))
+        if (is_lone_gap(whole) && !table->gap_line)
+            table->gap_line = line.number;
+        if (line.length == 0 || (table->rows ? repeats_header(table, line) : is_ornament(line)))
             continue;
         const Row row = read_row(table, line);
         if (table->scratch.failed)
@@ -216,27 +235,29 @@ static bool read_rows(Table *table, const char *text, Error *error) {
             continue;
         if (table->rows == 0 && (!is_all_numbers(&row) || is_pandas_header(&row))) {
             table->header = row;
-            table->size = 0;
+            table->size = table->gap_line = 0;
+            table->mixed_rows += row.numbers > 0;
         } else if (!take_data_row(table, &row, error)) {
             return false;
         }
     }
-    if (table->rows)
-        return true;
-    return table->header.first_bad && table->header.numbers + table->header.near_numbers > 0
-               ? refuse_row(table, &table->header, error)
-               : BAD_INPUT(error, "the file is empty of numbers; give one row each");
+    return table->rows || refuse_no_rows(table, error);
+}
+
+static bool column_counts(const Table *table, size_t column) {
+    const double *entry = table->data + column;
+    for (size_t i = 0; i < table->rows; i++)
+        if (entry[i * table->first.numbers] != (double)(i + (*entry == 1)))
+            return false;
+    return true;
 }
 
 // Whole numbers that count up from 0 or 1, beside columns of decimals.
 static bool has_row_numbers(const Table *table) {
     const size_t columns = table->first.numbers, decimals = table->spelling.decimals;
-    bool counts = columns > 1 && table->rows >= FEWEST_COUNTED &&
-                  decimals <= table->rows * (columns - 1) &&
-                  2 * decimals > table->rows * (columns - 1);
-    for (size_t i = 0; counts && i < table->rows; i++)
-        counts = table->data[i * columns] == (double)(i + (table->data[0] == 1));
-    return counts;
+    return columns > 1 && table->rows >= FEWEST_COUNTED &&
+           decimals <= table->rows * (columns - 1) && 2 * decimals > table->rows * (columns - 1) &&
+           column_counts(table, 0);
 }
 
 // Two readings that give different numbers are never guessed between.
@@ -245,9 +266,14 @@ static bool check_unambiguous(Table *table, Error *error) {
     const Spelling *spelling = &table->spelling;
     const size_t columns = first->numbers;
     const bool all_named = header->fields == first->fields;
+    if (table->gap_line && first->cells == 1)
+        return refuse_row(table, &(Row){{.number = table->gap_line}, .first_bad = 1}, error);
     table->line = first->line.number;
-    if (table->rows > 1 && (columns > 1 ? !all_named : !header->fields) &&
-        first->counts_from_zero && spelling->decimals == (table->rows - 1) * columns)
+    // Blanks part the words of a lone name too, as in "x (mm)".
+    const bool has_names = all_named || (columns == 1 && header->fields &&
+                                         strchr(")]", header->line.text[header->line.length - 1]));
+    if (table->rows > 1 && !has_names && first->counts_from_zero &&
+        spelling->decimals == (table->rows - 1) * columns)
         return refuse_column_numbers(table, first, error);
     if (header->fields > first->fields && header->fields == first->cells)
         return BAD_INPUT(error, "column %zu has a name but no numbers; fill it or remove it",
@@ -270,16 +296,21 @@ static bool check_unambiguous(Table *table, Error *error) {
 // Marks the columns of numbers that the header shows to be an index, unless there are no others.
 static size_t find_indexes(Table *table, bool *is_index) {
     const Row *header = &table->header, *first = &table->first;
-    if (header->fields != first->fields)
+    if (header->fields > first->fields || header->cells < first->fields)
         return 0;
     size_t count = 0;
     const char *at = header->line.text;
     for (size_t column = 1;
-         column <= header->fields && next_field(header->line, table->separator, &at, table->field);
+         column <= first->fields && next_field(header->line, table->separator, &at, table->field);
          column++) {
-        const bool unnamed = column == first->first_filled && column + 1 == header->first_filled;
-        if (column >= first->first_filled && count + 1 < first->numbers)
-            count += is_index[column - first->first_filled] = unnamed || names_index(table->field);
+        if (column < first->first_filled || count + 1 == first->numbers)
+            continue;
+        const size_t i = column - first->first_filled;
+        // A shuffled table keeps its index, which then counts no more, but still comes first.
+        const bool leads =
+            i == 0 && column + 1 == header->first_filled && header->fields == first->fields;
+        is_index[i] = *table->field ? names_index(table->field) : leads || column_counts(table, i);
+        count += is_index[i];
     }
     return count;
 }

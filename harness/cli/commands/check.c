@@ -61,9 +61,8 @@ static bool abandon(const Invocation *call, Error *error) {
 
 static bool spares_the_inputs(const Invocation *call, const char *junit, Error *error) {
     const char *baseline = value_get_text(call->options, "baseline");
-    bool clashes = strcmp(junit, baseline) == 0 || file_is_same(junit, baseline);
-    for (size_t i = 0; i < call->operand_count; i++)
-        clashes |= file_is_same(junit, call->operands[i]);
+    const bool clashes = strcmp(junit, baseline) == 0 || file_is_same(junit, baseline) ||
+                         invocation_reads(call, NULL, junit);
     return !clashes || BAD_INPUT(error, "--junit %s would overwrite an input; name another", junit);
 }
 

@@ -1,6 +1,7 @@
 #include "harness/cli/commands/denoised.h"
 
 #include "base/formats/images/sheet.h"
+#include "base/values/names.h"
 #include "harness/cli/commands/row_file.h"
 #include "harness/record.h"
 #include "models/learning/methods/noisy/noisy.h"
@@ -14,7 +15,7 @@ static bool wants_mean(const Invocation *call) {
 }
 
 static bool begin_file(const char *path, const Training *training, RowFile *rows, Error *error) {
-    if (!path_ends_in(path, ".png"))
+    if (!name_ends_in(path, ".png"))
         return row_file_begin(rows, path, training->data.count, training->data.dim, false, error);
     return training->target->image.width
                ? file_begin(&rows->file, path, error)
@@ -30,8 +31,8 @@ bool denoised_check(const Invocation *call, const Training *training, Error *err
                          "--denoised: the method %s has no noisy points; set %s.method to "
                          "online-sfbd",
                          training->method->kind.name, training->path);
-    if (file_is_same(path, value_get_text(training->recipe, "noisy")) ||
-        file_is_same(path, value_get_text(training->recipe, "clean")))
+    if (invocation_reads(call, training->recipe, path) ||
+        invocation_reads(call, training->case_keys, path))
         return BAD_INPUT(error, "%.200s: the training reads this file; write to another", path);
     // A pipe can be opened only once.
     struct stat status;
@@ -70,7 +71,7 @@ bool denoised_write(const Invocation *call, Training *training, Value *record, E
     const char *path = value_get_text(call->options, "denoised");
     if (!path && !training->law_is_unknown)
         return true;
-    const bool as_sheet = path && path_ends_in(path, ".png");
+    const bool as_sheet = path && name_ends_in(path, ".png");
     const size_t few = training->target->image.width ? FEW_IMAGES : FEW_POINTS,
                  all = training->data.count;
     RowFile rows;

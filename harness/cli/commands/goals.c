@@ -1,7 +1,6 @@
 // `steps` and `search`: the commands that choose a case.
 #include "harness/cli/command.h"
 #include "harness/cli/terminal.h"
-#include "harness/experiment/document.h"
 #include "harness/goals/goal.h"
 #include "harness/record.h"
 #include "harness/text/spelling.h"
@@ -82,7 +81,7 @@ static bool steps(const Invocation *call, Error *error) {
     Arena *arena = call->arena;
     const Value *written = NULL, *aimed = NULL;
     Value *record = NULL;
-    if (!document_read_case(arena, call->operands[0], call->overrides, &written, error))
+    if (!invocation_case(call, &written, error))
         return false;
     aimed = written;
     if (!add_tolerance(call, &aimed, error) || !pursue(call, written, aimed, &record, error))
@@ -100,7 +99,7 @@ static bool steps(const Invocation *call, Error *error) {
 static bool search(const Invocation *call, Error *error) {
     const Value *written = NULL;
     Value *record = NULL;
-    if (!document_read_case(call->arena, call->operands[0], call->overrides, &written, error))
+    if (!invocation_case(call, &written, error))
         return false;
     if (!value_get(written, "search"))
         return BAD_VALUE(error, written, "search",

@@ -6,20 +6,11 @@
 #include <errno.h>
 #include <string.h>
 
-static const char *ending_of(const char *path) {
-    const char *name = strrchr(path, '/');
-    return strrchr(name ? name : path, '.');
-}
-
-bool path_ends_in(const char *path, const char *ending) {
-    return ending_of(path) && names_match(ending_of(path), ending);
-}
-
 bool row_file_begin(RowFile *rows, const char *path, size_t count, size_t dim,
                     bool single_precision, Error *error) {
     *rows = (RowFile){
-        .dim = dim, .single_precision = single_precision, .as_text = path_ends_in(path, ".csv")};
-    if (ending_of(path) && !rows->as_text && !path_ends_in(path, ".npy"))
+        .dim = dim, .single_precision = single_precision, .as_text = name_ends_in(path, ".csv")};
+    if (strchr(basename(path), '.') && !rows->as_text && !name_ends_in(path, ".npy"))
         return BAD_INPUT(
             error, "%.200s: samples are written as .npy or .csv, or as .png for images; rename it",
             path);

@@ -9,9 +9,6 @@ typedef struct {
     bool single_precision, as_text;
 } RowFile;
 
-// Whether the file's name ends so, in either case.
-bool path_ends_in(const char *path, const char *ending);
-
 // A name with no ending gives a .npy file.
 bool row_file_begin(RowFile *rows, const char *path, size_t count, size_t dim,
                     bool single_precision, Error *error);

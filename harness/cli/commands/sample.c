@@ -1,4 +1,5 @@
 #include "harness/commands/sample.h"
+#include "base/values/names.h"
 #include "harness/cli/command.h"
 #include "harness/cli/commands/row_file.h"
 #include "harness/cli/terminal.h"
@@ -53,14 +54,7 @@ static bool report(const Invocation *call, const SamplerCase *c, size_t count, d
         print_device(record);
         return true;
     }
-    return arena->failed ? NO_MEMORY(error) : print_json(arena, record, error);
-}
-
-static bool names_file(const Value *value, const char *path) {
-    bool names = value_is(value, VALUE_PATH) && file_is_same(value->text, path);
-    for (size_t i = 0; i < value_count(value); i++)
-        names |= names_file(value_at(value, i), path);
-    return names;
+    return print_json(arena, record, error);
 }
 
 static bool sample(const Invocation *call, Error *error) {
@@ -72,9 +66,9 @@ static bool sample(const Invocation *call, Error *error) {
     // A case that is judged by a file of samples may well be used to make that file.
     Value *inputs = value_shallow_copy(call->arena, c->base.resolved);
     value_put(call->arena, inputs, "sampler", NULL);
-    if (names_file(inputs, path) || (file_exists(path) && file_is_same(path, call->operands[0])))
+    if (invocation_reads(call, inputs, path))
         return BAD_INPUT(error, "%.200s: the case reads this file; write to another", path);
-    const bool as_sheet = path_ends_in(path, ".png");
+    const bool as_sheet = name_ends_in(path, ".png");
     if (as_sheet && !value_get(call->options, "number"))
         request.count = 64;
     const double start = seconds_now();

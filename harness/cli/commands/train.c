@@ -1,5 +1,6 @@
 #include "base/files/file.h"
 #include "base/files/lock.h"
+#include "base/values/names.h"
 #include "harness/cli/command.h"
 #include "harness/cli/commands/denoised.h"
 #include "harness/cli/terminal.h"
@@ -162,6 +163,17 @@ static bool add_accuracy(const Invocation *call, Training *training, Value *reco
     return true;
 }
 
+// Whatever can be known of how good the model is.
+static bool add_quality(const Invocation *call, const char *path, Training *training, Value *record,
+                        Error *error) {
+    if (network_classifies(&training->network))
+        return add_accuracy(call, training, record, error);
+    const bool is_generator = value_get(training->recipe, "case");
+    if (is_generator)
+        return generator_report(&call->context, call->arena, path, training, record, error);
+    return training->law_is_unknown || add_errors(call, path, training, record, error);
+}
+
 static Value *record_training(Arena *arena, const char *path, const Training *training) {
     Value *record = value_new(arena, VALUE_MAP);
     record_number(arena, record, "format", RESULTS_FORMAT);
@@ -214,7 +226,7 @@ static void print_training(const Value *record) {
 
 static bool plot(const Invocation *call, const char *path, const Value *record, Error *error) {
     Arena *arena = call->arena;
-    const char *slash = strrchr(path, '/'), *file = slash ? slash + 1 : path;
+    const char *file = basename(path);
     const char *stem = arena_printf(arena, "%.*s-loss", (int)(strlen(file) - strlen(ENDING)), file);
     Value *figures = value_new(arena, VALUE_LIST);
     Rendering rendering = {.directory = path_directory(arena, path),
@@ -231,8 +243,7 @@ static bool plot(const Invocation *call, const char *path, const Value *record, 
     if (!figures_draw(&call->context, arena, figures, &rendering, value_new(arena, VALUE_MAP),
                       error))
         return false;
-    for (size_t i = 0; i < value_count(rendering.messages); i++)
-        print_message("%s", record_text_at(rendering.messages, i));
+    invocation_tell_all(call, rendering.messages);
     if (!rendering.undrawn)
         print_message("plot: %s/%s.svg, .pdf and .png", rendering.directory, name);
     return true;
@@ -252,10 +263,7 @@ static bool train_and_report(const Invocation *call, const char *path, Training 
     Value *record = record_training(call->arena, path, training);
     record_device(call->arena, record, call->context.device);
     record_number(call->arena, record, "seconds", seconds_now() - start);
-    if (!(network_classifies(&training->network) ? add_accuracy(call, training, record, error)
-          : value_get(training->recipe, "case")
-              ? generator_report(&call->context, call->arena, path, training, record, error)
-              : training->law_is_unknown || add_errors(call, path, training, record, error)) ||
+    if (!add_quality(call, path, training, record, error) ||
         !denoised_write(call, training, record, error))
         return false;
     if (call->arena->failed)
@@ -269,10 +277,10 @@ static bool train_and_report(const Invocation *call, const char *path, Training 
 }
 
 static bool train(const Invocation *call, Error *error) {
-    const char *path = value_get_text(call->options, "output"), *ending = strrchr(path, '.');
+    const char *path = value_get_text(call->options, "output");
     Training training;
     FileLock lock;
-    if (!ending || strcasecmp(ending, ENDING) != 0)
+    if (!name_ends_in(path, ENDING))
         return BAD_INPUT(error, "%.200s: a model is written as %s; rename it", path, ENDING);
     if (!read_training(call, &training, error) || !denoised_check(call, &training, error))
         return false;
