@@ -1,8 +1,12 @@
+# Libraries from outside the system's folders, such as conda's, are still found once installed. A
+# path of the build's own would end in an empty entry, which the loader reads as the current folder.
+set_target_properties(diffbound library PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON
+                                                   BUILD_WITH_INSTALL_RPATH ON)
+
 # A wheel holds the program and the library side by side, inside the Python package.
 if(SKBUILD)
   set(CMAKE_INSTALL_BINDIR diffbound)
   set(CMAKE_INSTALL_LIBDIR diffbound)
-  set_target_properties(diffbound library PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS diffbound library)
   install(FILES python/_diffbound_command.py DESTINATION .)
   return()
@@ -11,8 +15,6 @@ endif()
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
-# Libraries from outside the system's folders, such as conda's, are still found once installed.
-set_target_properties(diffbound library PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 set_target_properties(library PROPERTIES VERSION ${PROJECT_VERSION}
                                          SOVERSION ${PROJECT_VERSION_MAJOR})
 install(TARGETS diffbound)

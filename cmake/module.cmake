@@ -7,7 +7,7 @@ function(add_module name)
   cmake_parse_arguments(module APART "" "" ${ARGN})
   add_library(diffbound-${name} MODULE ${module_UNPARSED_ARGUMENTS})
   set_target_properties(diffbound-${name} PROPERTIES PREFIX "" INSTALL_RPATH_USE_LINK_PATH ON
-                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+                        BUILD_WITH_INSTALL_RPATH ON LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
   target_link_options(diffbound-${name} PRIVATE LINKER:--no-undefined)
   if(NOT module_APART)
     cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [[${PROJECT_SOURCE_DIR}]]

@@ -43,5 +43,4 @@ target_link_libraries(diffbound-cuda PRIVATE cuda_sources CUDA::cublas ${CUDNN_L
 # A process may hold another CUDA runtime, such as PyTorch's. The cache tells builds apart by the id.
 target_link_options(diffbound-cuda PRIVATE LINKER:--exclude-libs,ALL LINKER:--build-id=sha1)
 # CMake takes the toolkit's folder for a system one, which the loader may not know.
-set_target_properties(diffbound-cuda PROPERTIES BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR}
-                                                INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
+set_target_properties(diffbound-cuda PROPERTIES INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})

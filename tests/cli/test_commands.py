@@ -161,3 +161,8 @@ def test_a_terminal_shows_progress_and_ctrl_c_stops_the_work(diffbound, gaussian
     os.close(reader)
     assert b"left" in shown
     assert not list(diffbound.folder.glob("diffbound-results/*"))
+
+
+def test_libraries_are_not_taken_from_the_current_folder(diffbound):
+    diffbound.write("libyaml-0.so.2", "left by some other build")
+    assert diffbound("--version").stdout.startswith("diffbound")
