@@ -18,7 +18,8 @@ static void report_progress(void *listener, double fraction_done) {
     task->fraction_done = fraction_done;
 }
 
-// Moves what the job has learnt out of its scratch arena.
+// Moves what the job has learnt out of its scratch arena. Its case is most of a record, and is not
+// copied where the job has it already.
 static void keep(Arena *arena, Job *job, Value *record, Arena *scratch) {
     const bool shared = value_equal(value_get(record, "case"), job->shape.resolved);
     if (shared)

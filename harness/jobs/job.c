@@ -6,6 +6,7 @@
 
 #include <string.h>
 
+// Only the order of the jobs, and the progress bar, depend on it.
 static double cost_of(const Case *prepared) {
     Interval nfe;
     Error no_matter;
@@ -13,17 +14,6 @@ static double cost_of(const Case *prepared) {
                          prepared->study->fact(prepared, "nfe", &nfe, &no_matter);
     return (counted ? fmax(nfe.value, 1) : 1) *
            fmax(value_get_number(prepared->resolved, "repeats"), 1);
-}
-
-static void add_metrics(Arena *arena, Job *job, const Value *names) {
-    for (size_t i = 0; i < value_count(names); i++) {
-        size_t at = 0;
-        while (at < value_count(job->metrics) &&
-               !value_equal(value_at(job->metrics, at), value_at(names, i)))
-            at++;
-        if (at == value_count(job->metrics))
-            value_append(arena, job->metrics, NULL, value_deep_copy(arena, value_at(names, i)));
-    }
 }
 
 static Job *find_or_add(Arena *arena, Jobs *jobs, Job *draft) {
@@ -87,10 +77,12 @@ bool jobs_find(const Context *context, Arena *arena, Jobs *jobs, Request *reques
     if (!draft_jobs(context, arena, requests, count, failed, error))
         return false;
     for (size_t i = 0; i < count; i++) {
-        const Value *metrics = value_get(requests[i].job->shape.resolved, "metrics");
+        const Value *metrics =
+            as_list(arena, value_get(requests[i].job->shape.resolved, "metrics"));
         if (!(requests[i].job = find_or_add(arena, jobs, requests[i].job)))
             return *failed = i, NO_MEMORY(error);
-        add_metrics(arena, requests[i].job, as_list(arena, metrics));
+        for (size_t m = 0; m < value_count(metrics); m++)
+            metrics_add(arena, requests[i].job->metrics, value_at(metrics, m));
     }
     return true;
 }

@@ -79,11 +79,11 @@ static bool unknown_name(const Case *shape, const Formula *formula, size_t input
     return false;
 }
 
-static void add_once(Arena *arena, Value *names, const char *name) {
-    for (size_t i = 0; i < value_count(names); i++)
-        if (value_at(names, i)->text && strcmp(value_at(names, i)->text, name) == 0)
+void metrics_add(Arena *arena, Value *metrics, const Value *name) {
+    for (size_t i = 0; i < value_count(metrics); i++)
+        if (value_equal(value_at(metrics, i), name))
             return;
-    value_append(arena, names, NULL, value_new_text(arena, name));
+    value_append(arena, metrics, NULL, name);
 }
 
 static bool is_lone_metric(const Case *shape, const Formula *argument) {
@@ -98,7 +98,7 @@ static bool check_names(Arena *arena, const Case *shape, const Formula *formula,
         if (kind == NAME_UNKNOWN)
             return unknown_name(shape, formula, i, in_sum, error);
         if (kind == NAME_METRIC)
-            add_once(arena, metrics, input->name);
+            metrics_add(arena, metrics, value_new_text(arena, input->name));
         if (kind == NAME_WORST && !is_lone_metric(shape, input->argument))
             return BAD_INPUT(error, "worst(...) takes the name of one metric, as in worst(tv)");
         if ((kind == NAME_SUM || kind == NAME_WORST) &&

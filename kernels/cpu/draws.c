@@ -1,3 +1,4 @@
+// Random numbers for many streams at once, and the sines and cosines of multiples of an angle.
 #include "kernels/random/draws.h"
 
 #include "kernels/cpu/particles/words.h"

@@ -1,3 +1,4 @@
+// Products and Gaussian elimination of small matrices, with a matrix in each lane.
 #include "kernels/cpu/matrices.h"
 
 #include "kernels/cpu/variant.h"

@@ -2,7 +2,7 @@
 #include "kernels/cpu/matrices.h"
 #include "kernels/cpu/variant.h"
 
-// Of the largest share.
+// A share under this, of the largest, is left out of a wide Jacobian.
 #define WEIGHTLESS 1e-40
 
 // Vectors of `dim` coordinates: in registers when dim is a small constant, else in the work array.

@@ -1,3 +1,4 @@
+// Nearest neighbours in a k-d tree, kernel sums and projections, with points across the lanes.
 #include "kernels/pairs.h"
 
 #include "base/error.h"

@@ -8,7 +8,9 @@
 #include <math.h>
 
 #define PI_SQUARED (M_PI * M_PI)
+// Past this A, neighbours' images no longer overlap.
 #define UNRESOLVED_A 6.0
+// What rounding puts in a fourth difference, relative to the mean.
 #define ROUNDING 5e-14
 // The Gaussian's own spectrum, and the bend's harmonics, take this share of the exponent.
 #define BEND_MARGIN 0.35

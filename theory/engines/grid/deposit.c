@@ -9,7 +9,6 @@ static int64_t node_below(double x) {
     return (int64_t)(x + FARTHEST_NODE) - (int64_t)FARTHEST_NODE;
 }
 
-// The nodes that a group reaches.
 static NodeRange patch_of(const Sources *sources, const Group *group, double per_node,
                           double shift) {
     NodeRange range = {0};
@@ -29,17 +28,18 @@ typedef struct {
     double multiplications;
 } Extent;
 
-static bool cover(const Sources *sources, Lattice *next, Extent *extent) {
+// Sets each group's patch, and gives `next` nodes there.
+static bool cover(Sources *sources, Lattice *next, Extent *extent) {
     const double per_node = 1 / next->spacing;
     *extent = (Extent){.top = INT64_MAX, .bottom = INT64_MIN};
     for (size_t g = 0; g < sources->count; g++) {
-        const Group *group = &sources->groups[g];
+        Group *group = &sources->groups[g];
         if (!((fabs(group->box.low[0]) + fabs(group->box.low[1]) +
                (2 * PATCH_SPAN + group->reach) * sources->width) *
                   per_node <
               FARTHEST_NODE))
             return false;
-        const NodeRange range = patch_of(sources, group, per_node, next->shift);
+        const NodeRange range = group->patch = patch_of(sources, group, per_node, next->shift);
         if (!lattice_cover(next, range))
             return false;
         double area = (double)group->count;
@@ -69,12 +69,12 @@ static void spread_rows(const Sources *sources, Patch patch, int64_t top, int64_
                         Lattice *next, double *work) {
     const Lattice *lattice = sources->lattice;
     const Kernels *kernels = kernels_best();
-    const double per_node = 1 / next->spacing,
-                 factor = pow(patch.sharpness / (2 * M_PI), (double)lattice->dim / 2);
+    const double square = patch.sharpness / (2 * M_PI),
+                 factor = lattice->dim == 1 ? sqrt(square) : square;
     double *values = work + patch_kernel_work(&patch);
     for (size_t g = 0; g < sources->count; g++) {
         const Group *group = &sources->groups[g];
-        NodeRange range = patch_of(sources, group, per_node, next->shift);
+        NodeRange range = group->patch;
         if (top > bottom || range.high[1] < top || range.low[1] > bottom)
             continue;
         patch.count = group->count;

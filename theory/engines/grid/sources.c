@@ -51,10 +51,11 @@ static bool add_groups(Sources *sources, size_t first, size_t count, double limi
         return true;
     if (lightest < least)
         group.count = count = partition(lattice, first, count, lattice->log_mass, least);
+    const double farthest = group.log_weight > -10 ? limit : 1e150;
     for (size_t j = 0; j < lattice->dim; j++) {
         range_of(lattice->mean[j] + first, count, &group.box.low[j], &group.box.high[j]);
         const double low = group.box.low[j], high = group.box.high[j];
-        if (!(fmax(-low, high) < (group.log_weight > -10 ? limit : 1e150)) || isnan(high))
+        if (!(-low < farthest && high < farthest))
             return false;
         if (high - low > 2 * PATCH_SPAN * sources->width) {
             const size_t upper = partition(lattice, first, count, lattice->mean[j],

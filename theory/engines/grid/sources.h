@@ -15,6 +15,7 @@ typedef struct {
     Box box;           // Of the means.
     double log_weight; // Of the heaviest.
     double reach;      // In widths: beyond it, the group's mass is under exp(-depth).
+    NodeRange patch;   // What it reaches of the lattice that is being laid out.
 } Group;
 
 // Start from `{.arena = arena}`, and reuse from step to step.
