@@ -2,6 +2,7 @@
 
 import json
 import math
+import resource
 
 import numpy as np
 import ot
@@ -272,3 +273,15 @@ def test_the_two_sets_are_plotted(diffbound, random, shape):
     assert "`id`" in (out / "compare.svg").read_text()
     dots = (out / "compare.csv").read_text().count(",cloud,")
     assert dots == (2 * shape[0] if shape[1] > 1 else 0)
+
+
+def test_lack_of_memory_is_no_result(diffbound):
+    if b"__asan_init" in diffbound.path.read_bytes():
+        pytest.skip("AddressSanitizer cannot start under a limit on memory")
+    np.save(diffbound.folder / "x.npy", np.eye(4, 4000))
+    done = diffbound(
+        *("compare", "x.npy", "x.npy", "metrics=sliced_w2", "slices=1e5", "--threads=1"),
+        status=3,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (1 << 30,) * 2),
+    )
+    assert "out of memory" in done.stderr

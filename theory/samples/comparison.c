@@ -4,6 +4,8 @@
 
 #include "theory/samples/uncertainty.h"
 
+#include <string.h>
+
 enum {
     LEAST_FOR_INTERVAL = 4 * BATCHES,
     FEWEST_REPLICATES = 8,
@@ -28,6 +30,7 @@ typedef struct {
     const SampleComparison *comparison;
     Tally *tallies;
     size_t count, spare;
+    atomic_bool *lacks_memory;
 } Work;
 
 static size_t smaller(size_t a, size_t b) {
@@ -110,14 +113,24 @@ static void plan_tally(Arena *arena, const Work *work, const ComparisonRequest *
     evidence->shrunk = ARENA_NEW(arena, double, evidence->replicates);
 }
 
+// Any other failure is a fact about the sets, and may be reported and cached as one.
+static bool is_lack_of_memory(const Error *error) {
+    Error lack;
+    (void)NO_MEMORY(&lack);
+    return strcmp(error->message, lack.message) == 0;
+}
+
 static Estimate estimate_on(const Context *context, const Work *work, const Tally *tally,
                             Points samples, Points reference, Error *error) {
     Arena scratch = {0};
     const SetPair pair = {context, &scratch, &work->comparison->settings, samples, reference};
     Estimate estimate;
     if (!context_may_continue(context, error) ||
-        !tally->evidence.kind->estimate(&pair, &estimate, error))
+        !tally->evidence.kind->estimate(&pair, &estimate, error)) {
         estimate = (Estimate){NAN};
+        if (is_lack_of_memory(error))
+            *work->lacks_memory = true;
+    }
     arena_free(&scratch);
     return estimate;
 }
@@ -151,7 +164,7 @@ static bool draw_set(Arena *arena, const Reference *reference, uint64_t seed, si
     return rows != NULL;
 }
 
-static bool run_replicate(const Context *context, const Work *work, size_t replicate) {
+static void run_replicate(const Context *context, const Work *work, size_t replicate) {
     Points pool = {.dim = work->comparison->samples.dim};
     for (const Tally *tally = work->tallies; tally < work->tallies + work->count; tally++)
         if (replicate < tally->evidence.replicates)
@@ -174,7 +187,8 @@ static bool run_replicate(const Context *context, const Work *work, size_t repli
                     .value;
     }
     arena_free(&arena);
-    return ok;
+    if (!ok)
+        *work->lacks_memory = true;
 }
 
 // Threads share out the estimates, or else work together on each when there are no replicates.
@@ -188,21 +202,21 @@ static bool run_jobs(const Context *context, const Work *work, Error *error) {
     const int team = replicates ? (int)fmin(context->threads, MEMORY_FOR_JOBS / bytes + 1) : 1;
     const Context inner = {.threads = team > 1 ? 1 : context->threads, .stop = context->stop};
     const size_t jobs = work->count * (1 + BATCHES) + replicates;
-    bool ok = true;
     // The whole sets come first and the batches last, so that the small jobs fill the gaps.
-#pragma omp parallel for schedule(dynamic) reduction(&& : ok) num_threads(team) if (team > 1)
+#pragma omp parallel for schedule(dynamic) num_threads(team) if (team > 1)
     for (size_t job = 0; job < jobs; job++) {
+        if (*work->lacks_memory || !context_may_continue(context, &(Error){0}))
+            continue;
         const size_t rest = job < work->count ? job : job - replicates;
         if (job >= work->count && job < work->count + replicates)
-            ok = ok && context_may_continue(context, &(Error){0}) &&
-                 run_replicate(&inner, work, job - work->count);
+            run_replicate(&inner, work, job - work->count);
         else
             run_part(&inner, work, &work->tallies[rest % work->count], rest / work->count);
 #pragma omp critical(comparison_progress)
         if (context->progress)
             context->progress(context->listener, (double)++done / (double)jobs);
     }
-    return context_may_continue(context, error) && (ok || NO_MEMORY(error));
+    return context_may_continue(context, error) && (!*work->lacks_memory || NO_MEMORY(error));
 }
 
 static bool all_finite(const double *numbers, size_t count) {
@@ -301,8 +315,9 @@ bool compare_samples(const Context *context, Arena *arena, Points samples,
         if (helper_of(all.kinds[i], samples.dim))
             request_place(&all, helper_of(all.kinds[i], samples.dim));
     const size_t count = all.count;
-    const Work work = {reference, comparison, ARENA_NEW(arena, Tally, count), count,
-                       request->spare};
+    atomic_bool lacks_memory = false;
+    const Work work = {reference, comparison,     ARENA_NEW(arena, Tally, count),
+                       count,     request->spare, &lacks_memory};
     *comparison = (SampleComparison){
         .findings = ARENA_NEW(arena, Finding, count),
         .samples = points_shuffled(arena, samples, samples.count, seed, 0),
