@@ -11,9 +11,11 @@
 #endif
 
 // Defines the array TABLE_REAL, which an `Isa` indexes.
+// NOLINTBEGIN(bugprone-macro-parentheses): the names are pasted.
 #define VARIANTS(Type, table, real)                                                                \
     extern const Type EACH_ISA (table, real);                                                      \
     static const Type *const table##_##real[] = {EACH_ISA (&table, real)}
+// NOLINTEND(bugprone-macro-parentheses)
 
 VARIANTS(Kernels, kernels, f64);
 VARIANTS(DrawKernels, draws, f64);
