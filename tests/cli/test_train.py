@@ -187,13 +187,13 @@ def test_bytes_depend_on_the_seed_and_not_on_threads(diffbound):
     assert seen[0] == seen[1] != seen[2]
 
 
-@pytest.mark.parametrize(("ending", "saved"), [(signal.SIGKILL, 37), (signal.SIGINT, 38)])
-def test_killed_training_resumes_to_the_same_bytes(diffbound, ending, saved):
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
+def test_killed_training_resumes_to_the_same_bytes(diffbound, ending):
     path = trained(diffbound)
     whole = path.read_bytes()
     path.unlink()
     diffbound.interrupt_training(*TRAIN, step=37, by=ending)
-    assert f"from step {saved} of 300" in diffbound(*TRAIN).stderr
+    assert "from step 37 of 300" in diffbound(*TRAIN).stderr
     assert path.read_bytes() == whole
 
 
