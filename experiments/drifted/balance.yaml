@@ -27,6 +27,7 @@ claims:
     along: sampler.steps
     series: [aggressive]
     versus: conservative
+    relation: "<"
     assumes: [h_max <= 0.02]
     expect: [holds]
   - name: beats-pure-ve
@@ -36,6 +37,7 @@ claims:
     along: sampler.steps
     series: [aggressive]
     versus: pure-ve
+    relation: "<"
     assumes: [h_max <= 0.02]
     expect: [holds]
   - name: at-every-step-size
@@ -46,6 +48,7 @@ claims:
     along: sampler.steps
     series: [aggressive]
     versus: pure-ve
+    relation: "<"
     expect: [violated]
 figures:
   - name: step-size

@@ -32,6 +32,7 @@ claims:
     x: T
     series: [converted]
     versus: pure-ve
+    relation: "<"
     expect: [holds]
   - name: as-it-is
     statement: >
@@ -43,6 +44,7 @@ claims:
     x: T
     series: [as it is]
     versus: pure-ve
+    relation: "<"
     expect: [violated]
   - name: converted-swiss-roll
     statement: With the score converted, the drift beats pure VE on a Swiss roll.
@@ -52,6 +54,7 @@ claims:
     x: T
     series: [converted]
     versus: pure-ve
+    relation: "<"
     set: &roll
       target: &spiral {kind: swiss-roll, modes: 32, radius: 8, std: 0.8}
       sampler.steps: 64
@@ -68,6 +71,7 @@ claims:
     x: T
     series: [as it is]
     versus: pure-ve
+    relation: "<"
     set: *roll
     expect: [violated]
 figures:

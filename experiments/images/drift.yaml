@@ -34,6 +34,7 @@ claims:
     x: T
     series: [converted]
     versus: pure-ve
+    relation: "<"
   - name: as-it-is
     statement: With the score used as it is, the drift beats pure VE.
     source: *paper
@@ -42,6 +43,7 @@ claims:
     x: T
     series: [as it is]
     versus: pure-ve
+    relation: "<"
 figures:
   - {name: frechet, y: feature_frechet, along: vars.horizon, x: T, panels: sampler.eta, y_label: squared Fréchet distance of features}
   - name: support

@@ -61,17 +61,20 @@ claims:
     metric: outlier_share
     series: &both [RDUOT, RDUOT scaled]
     versus: DDGAN
+    relation: "<"
   - name: cost-matters
     statement: RDUOT generates fewer outliers with its cost than without.
     metric: outlier_share
     series: *both
     versus: no cost
+    relation: "<"
   - name: beats-ddgan
     statement: RDUOT is closer to the clean images than DDGAN, in the Fréchet distance of features.
     source: *paper
     metric: feature_frechet
     series: *both
     versus: DDGAN
+    relation: "<"
 figures:
   - {name: shares, kind: table, title: The share of outliers generated, y: outlier_share, rows: series, columns: seed, digits: 2}
   - {name: frechet, kind: table, title: The squared Fréchet distance of features, y: feature_frechet, rows: series, columns: seed}

@@ -43,6 +43,7 @@ claims:
     along: seed
     series: [Online SFBD]
     versus: clean only
+    relation: "<"
   - name: beats-noisy-as-clean
     statement: It is closer than training on the noisy images as if they were clean.
     source: *paper
@@ -50,6 +51,7 @@ claims:
     along: seed
     series: [Online SFBD]
     versus: noisy as clean
+    relation: "<"
 figures:
   - {name: frechet, kind: table, title: The squared Fréchet distance of features, y: feature_frechet, rows: [series, vars.noisier], columns: seed}
   - {name: recall, kind: table, title: Recall, y: feature_recall, rows: [series, vars.noisier], columns: seed}

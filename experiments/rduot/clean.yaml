@@ -43,6 +43,7 @@ claims:
     source: *paper
     metric: clean_sliced_w2
     versus: DDGAN
+    relation: "<"
     set: {sweep: {score.train.steps: [5000, 15000]}}
 figures:
   - name: progress

@@ -39,6 +39,7 @@ claims:
     source: *paper
     metric: clean_sliced_w2
     versus: chi2
+    relation: "<"
     series: [softplus]
     along: share
   - name: beats-kl
@@ -46,6 +47,7 @@ claims:
     source: *paper
     metric: clean_sliced_w2
     versus: kl
+    relation: "<"
     series: [softplus]
     along: share
 figures:

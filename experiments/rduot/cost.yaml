@@ -29,6 +29,7 @@ claims:
     source: Dao, Ta, Pham and Tran, ECCV 2024
     metric: outlier_share
     versus: to x_(t-1)
+    relation: "<"
     series: [to x_0]
 figures:
   - {name: shares, y: outlier_share, x_scale: linear, y_scale: linear, x_label: contamination, y_label: share of outliers generated}

@@ -93,6 +93,7 @@ claims:
     source: *paper
     metric: clean_sliced_w2
     versus: DDGAN
+    relation: "<"
     series: [RDUOT]
     along: share
   - name: beats-uotm
@@ -100,12 +101,14 @@ claims:
     source: *paper
     metric: clean_sliced_w2
     versus: UOTM
+    relation: "<"
     series: [RDUOT]
     along: share
   - name: cost-matters
     statement: RDUOT generates fewer outliers with its cost than without.
     metric: outlier_share
     versus: no cost
+    relation: "<"
     series: [RDUOT]
     along: share
 figures:

@@ -27,6 +27,7 @@ claims:
     source: &paper R. Yang, "Why Rectified Flow is Better? Elucidating VP, VE and RF-based diffusion models"
     metric: score_error
     versus: score
+    relation: "<"
     series: [flow matching]
     along: score.train.steps
   - name: against-noise
@@ -34,6 +35,7 @@ claims:
     source: *paper
     metric: score_error
     versus: noise
+    relation: "<"
     series: [flow matching]
     along: score.train.steps
   - name: output
@@ -41,6 +43,7 @@ claims:
     source: *paper
     metric: tv
     versus: noise
+    relation: "<"
     series: [flow matching]
     along: score.train.steps
     set: &on-a-line {sweep: {target: null}}
