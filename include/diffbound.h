@@ -30,7 +30,7 @@ typedef struct {
     size_t function; // The N of {"$function": N}.
     size_t count, dim;
     const double *x;        // `count` rows of `dim`.
-    double *answer;         // The same shape, for you to fill.
+    double *answer;         // The same shape, for you to fill. It holds NaNs.
     double t, alpha, sigma; // For a score: x = alpha x_0 + sigma z at time t.
     size_t steps;           // For a sampler; 0 for a score.
     uint64_t seed;          // For a sampler's own noise.

@@ -11,6 +11,9 @@ static bool ask(const Callback *callback, const Inquiry *inquiry) {
     const Lent *lent = (const Lent *)callback;
     diffbound_job *job = lent->job;
     const Level level = inquiry->level;
+    // An entry that the caller leaves unfilled must not pass for an answer.
+    for (size_t i = 0; i < inquiry->count * inquiry->dim; i++)
+        inquiry->answer[i] = NAN;
     pthread_mutex_lock(&job->turn);
     pthread_mutex_lock(&job->lock);
     const bool asking = !job->stop;

@@ -7,11 +7,14 @@
 #include <string.h>
 
 const Axis *point_axis(const Point *point, const char *name) {
-    const Axis *found = NULL;
-    for (const Axis *axis = point->axes; name && axis < point->axes + point->axis_count; axis++)
-        if (axis_likeness(axis, name) > (found ? axis_likeness(found, name) : 0))
-            found = axis;
-    return found;
+    size_t best = 0;
+    int most = 0;
+    for (size_t a = 0; name && a < point->axis_count; a++) {
+        const int likeness = axis_likeness(&point->axes[a], name);
+        if (likeness > most)
+            best = a, most = likeness;
+    }
+    return most ? &point->axes[best] : NULL;
 }
 
 static bool is_listed(const Point *point, const Axis *axis, const Value *keys) {
@@ -82,14 +85,20 @@ static bool not_swept(const Point *point, const Value *key, const char *path, Er
 }
 
 static bool check_one_axis(const Point *point, const Value *key, const char *path, Error *error) {
-    const Axis *found = point_axis(point, key->text);
+    const char *found = NULL, *rival = NULL;
+    int most = 0;
+    for (size_t a = 0; a < point->axis_count; a++) {
+        const int likeness = axis_likeness(&point->axes[a], key->text);
+        if (likeness > most)
+            most = likeness, found = point->axes[a].path, rival = NULL;
+        else if (likeness == most)
+            rival = point->axes[a].path;
+    }
     if (!found)
         return not_swept(point, key, path, error);
-    for (const Axis *axis = found + 1; axis < point->axes + point->axis_count; axis++)
-        if (axis_likeness(axis, key->text) == axis_likeness(found, key->text))
-            return BAD_VALUE(error, key, path, "'%.64s' could be %.64s or %.64s; write it in full",
-                             key->text, found->path, axis->path);
-    return true;
+    return !rival ||
+           BAD_VALUE(error, key, path, "'%.64s' could be %.64s or %.64s; write it in full",
+                     key->text, found, rival);
 }
 
 bool view_check_keys(const View *view, const Value *keys, const char *path, Error *error) {

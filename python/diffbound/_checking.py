@@ -1,5 +1,6 @@
 """Your own sampler, run against an exact denoiser."""
 
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
@@ -20,6 +21,7 @@ class Denoiser:
 
     def __init__(self, job: Job, dim: int) -> None:
         self._job, self._dim = job, dim
+        self._turn = threading.Lock()  # A job takes one call at a time.
 
     def __call__(self, x: Any, t: Any = None, *, alpha: Any = None, sigma: Any = None) -> Any:
         """The prediction at time `t`, or at x = alpha x_0 + sigma z, where alpha defaults to 1.
@@ -49,7 +51,10 @@ class Denoiser:
             raise BadInput("the denoiser answers only while check_sampler runs a sampler")
         answer = np.empty_like(rows)
         denoise = _native.denoise if len(level) == 1 else _native.denoise_at
-        refusal = denoise(self._job.handle, *level, len(rows), rows.ctypes.data, answer.ctypes.data)
+        with self._turn:
+            refusal = denoise(
+                self._job.handle, *level, len(rows), rows.ctypes.data, answer.ctypes.data
+            )
         if refusal:
             raise BadInput(refusal.decode())
         return answer

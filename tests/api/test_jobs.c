@@ -69,6 +69,16 @@ static void a_job_can_be_freed_at_any_question(void **state) {
     diffbound_free(job);
 }
 
+static void an_unfilled_answer_is_refused(void **state) {
+    (void)state;
+    diffbound_job *job = diffbound_start("sample", WITH_FUNCTION, NULL, 0);
+    while (diffbound_wait(job, INFINITY, NULL) == DIFFBOUND_ASKING)
+        diffbound_answer(job);
+    assert_int_equal(diffbound_outcome_of(job)->status, DIFFBOUND_BAD_INPUT);
+    assert_non_null(strstr(diffbound_outcome_of(job)->error, "nan"));
+    diffbound_free(job);
+}
+
 // Euler's method on the flow of `ve-edm`, with sigma falling geometrically, and then a shift.
 static diffbound_status check_euler(const char *request, double shift) {
     diffbound_job *job = diffbound_start("check_sampler", request, NULL, 0);
@@ -107,6 +117,7 @@ static void a_sampler_is_checked(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(each_status_is_passed_on),
                                        cmocka_unit_test(a_job_can_be_freed_at_any_question),
+                                       cmocka_unit_test(an_unfilled_answer_is_refused),
                                        cmocka_unit_test(a_sampler_is_checked)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

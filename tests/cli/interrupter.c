@@ -17,9 +17,9 @@ double omp_get_wtime(void) {
 }
 
 // A checkpoint takes its name when it is whole. The first is that of step 0.
-int rename(const char *from, const char *to) {
+int rename(const char *old, const char *new) {
     static int step;
-    const int result = renameat(AT_FDCWD, from, AT_FDCWD, to);
+    const int result = renameat(AT_FDCWD, old, AT_FDCWD, new);
     if (step++ == setting("STEP"))
         raise(setting("SIGNAL"));
     return result;

@@ -44,8 +44,10 @@ bool marks_missing_number(const char *field) {
 }
 
 bool starts_as_number(const char *text) {
-    text += strspn(text, " \t\"'([<>~$+-.,\u00a0–—−≈≤≥±€£");                  // Any of their bytes.
-    const bool is_misprint = *text && strchr("Ool", *text) && text[1] == '.'; // O.5 or l.5
+    // The signs past ASCII are skipped byte by byte.
+    text += strspn(text, " \t\"'([<>~$+-.,\u00a0–—−≈≤≥±€£");
+    // O.5 or l.5
+    const bool is_misprint = *text && strchr("Ool", *text) && text[1] == '.';
     text += is_misprint ? 2 : 0;
     return isdigit((unsigned char)*text) ||
            (strncmp(text, "\xEF\xBC", 2) == 0 && (unsigned char)text[2] <= 0x99);
@@ -118,8 +120,10 @@ char find_separator(const char *text) {
     }
     if (memchr(last.text, ' ', last.length))
         return ' ';
+    if (ends_in_tab)
+        return '\t';
     // In one column, quotes show that a comma outside them would be a separator.
-    return ends_in_tab ? '\t' : strchr(text, '"') ? ',' : ' ';
+    return strchr(text, '"') ? ',' : ' ';
 }
 
 // The length of the blank that the text starts with, which may be a no-break space; or 0.

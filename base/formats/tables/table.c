@@ -50,10 +50,11 @@ static bool may_mark_thousands(const char *number) {
 
 static void add_number(Table *table, Row *row, const char *text, double number) {
     Spelling *spelling = &row->spelling;
-    const bool has_comma = strchr(text, ','), is_decimal = strpbrk(text, ".,eE");
+    const char *mark = text + strcspn(text, ".,eE");
+    const bool has_comma = *mark == ',', is_decimal = *mark != '\0';
     row->counts_from_zero &= !is_decimal && number == (double)row->numbers;
     spelling->decimals += is_decimal;
-    spelling->points += strchr(text, '.') != NULL;
+    spelling->points += *mark == '.';
     spelling->commas += has_comma;
     spelling->thousands += has_comma && may_mark_thousands(text);
     spelling->split |= row->numbers ? text[0] == '0' && text[1] : strcmp(text, "-0") == 0;
