@@ -24,11 +24,9 @@ static bool write_text(Arena *arena, const char *path, const char *text, Error *
 }
 
 bool results_write(Arena *arena, const char *directory, const Value *results, Error *error) {
-    const char *text = json_write(arena, results, JSON_ONE_LINE);
-    if (!text)
-        return CANNOT_COMPUTE(error,
-                              "cannot write JSON: a name or path is not UTF-8, or memory ran out");
-    return write_text(arena, path_in(arena, directory, "results", ".json"),
+    const char *text = NULL;
+    return json_encode(arena, results, JSON_ONE_LINE, &text, error) &&
+           write_text(arena, path_in(arena, directory, "results", ".json"),
                       arena_printf(arena, "%s\n", text), error);
 }
 
