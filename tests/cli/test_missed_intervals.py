@@ -2,10 +2,10 @@
 
 import pytest
 
-from sweep import closed_form
-from sweep.cases import OUTPUT
+from sweep import by_inversion, closed_form
+from sweep.cases import OUTPUT, Dice, product
 from sweep.judge import judge
-from sweep.trials import tighter, without_closed_form
+from sweep.trials import against_copies, tighter, without_closed_form
 
 
 def case(target, process, metrics, tolerance=1e-6, **sampler):
@@ -34,6 +34,11 @@ def against_particles(exact):
     ]
 
 
+def against_unmoved(offset, means, weights, std, process, metrics, tolerance, **sampler):
+    targets = (mixture([mean + shift for mean in means], weights, std) for shift in (offset, 0))
+    return [case(t, process, metrics, tolerance, prior="exact", **sampler) for t in targets]
+
+
 def light_mode_beyond_the_image():
     means = [-1.3427734375, 1.353515625, -0.876953125, -1.8369140625]
     target = mixture(means, [1, 7.46e-9, 7.46e-9, 1], [0.0525, 0.187, 0.187, 0])
@@ -42,14 +47,10 @@ def light_mode_beyond_the_image():
 
 
 def atom_a_hundred_ulps_wide():
-    def at(offset):
-        means = [offset + mean for mean in (-0.275390625, 0.205078125, 0.4404296875)]
-        target = mixture(means, [1, 1e-12, 0.0228], [0, 0, 0.378])
-        process = {"kind": "ve-edm", "T": 44.7, "delta": 1e-8}
-        sampler = {"scheme": "dpmpp-2m", "steps": 2, "grid": "log-snr", "prior": "exact"}
-        return case(target, process, ["kl", "w1", "w2"], 1e-4, **sampler)
-
-    return [at(1e6), at(0)]
+    modes = [-0.275390625, 0.205078125, 0.4404296875], [1, 1e-12, 0.0228], [0, 0, 0.378]
+    process = {"kind": "ve-edm", "T": 44.7, "delta": 1e-8}
+    sampler = {"scheme": "dpmpp-2m", "steps": 2, "grid": "log-snr"}
+    return against_unmoved(1e6, *modes, process, ["kl", "w1", "w2"], 1e-4, **sampler)
 
 
 def mass_of_a_spline():
@@ -148,14 +149,10 @@ def corner_of_log_q_between_two_atoms():
 
 
 def fold_far_from_the_origin():
-    def at(offset):
-        means = [offset + mean for mean in (1.8583984375, -0.4453125, 0.474609375, 139)]
-        target = mixture(means, [1] * 4, [0.222, 0.129, 0, 0.139])
-        process = {"kind": "ve-edm", "T": 30.5, "delta": 0.239}
-        sampler = {"scheme": "dpmpp-2m", "steps": 2, "grid": "log-snr", "prior": "exact"}
-        return case(target, process, ["tv", "kl_reverse"], **sampler)
-
-    return [at(1e6), at(0)]
+    modes = [1.8583984375, -0.4453125, 0.474609375, 139], [1] * 4, [0.222, 0.129, 0, 0.139]
+    process = {"kind": "ve-edm", "T": 30.5, "delta": 0.239}
+    sampler = {"scheme": "dpmpp-2m", "steps": 2, "grid": "log-snr"}
+    return against_unmoved(1e6, *modes, process, ["tv", "kl_reverse"], 1e-6, **sampler)
 
 
 def image_that_ends_at_a_fold():
@@ -231,13 +228,60 @@ def sigma_under_an_ulp_of_f32():
 
 
 def atom_over_a_density_far_from_the_origin():
-    def at(offset):
-        means = [offset + mean for mean in (-0.7861328125, -0.958984375, 0.330078125, 0.12109375)]
-        target = mixture(means, [1, 1e-12, 1, 1e-12], [0.788, 0.517, 0, 0.0947])
-        process = {"kind": "ve-edm", "T": 337, "delta": 0}
-        return case(target, process, OUTPUT, 1e-3, scheme="euler", steps=36, prior="exact")
+    means = [-0.7861328125, -0.958984375, 0.330078125, 0.12109375]
+    modes = means, [1, 1e-12, 1, 1e-12], [0.788, 0.517, 0, 0.0947]
+    process = {"kind": "ve-edm", "T": 337, "delta": 0}
+    return against_unmoved(1e6, *modes, process, OUTPUT, 1e-3, scheme="euler", steps=36)
 
-    return [at(1e6), at(0)]
+
+def atom_that_the_nodes_step_over():
+    target = mixture([-3.251953125, 3.33203125, -2.75], [1, 1.36e-6, 0.386], [0.0511, 0.691, 0])
+    sampler = {"scheme": "ei-score", "grid": [404, (404e-8) ** 0.5, 1e-8], "prior": "exact"}
+    exact = case(target, {"kind": "ve-edm"}, ["kl"], 1e-3, **sampler)
+    return [exact, by_inversion.distances(exact)]
+
+
+def peak_of_a_fold_that_is_flattened():
+    means = [-0.146484375, 0.001953125, -0.3154296875, 0.3291015625]
+    modes = means, [1, 9.86e-10, 1, 1], [0, 0, 0, 0.895]
+    process = {"kind": "ve-smld", "T": 45.6968, "delta": 1e-8}
+    sampler = {"scheme": "dpmpp-2m", "steps": 2, "grid": "geometric"}
+    return against_unmoved(1e6, *modes, process, OUTPUT, 1e-6, **sampler)
+
+
+def q_under_an_atom_of_p():
+    means = [-0.216796875, 0.123046875, 0.318359375, -0.798828125]
+    modes = means, [1, 1, 1e-12, 1], [0.775, 0, 0.775, 0.775]
+    process = {"kind": "ve-edm", "T": 2.38, "delta": 2.05e-6}
+    ways = against_unmoved(1e3, *modes, process, OUTPUT, 1e-3, scheme="heun", steps=10)
+    return [way | {"score": {"kind": "perturbed", "scale": -0.03}} for way in ways]
+
+
+def moments_of_a_plane_without_its_tails():
+    factor = mixture([-0.466796875, 1.0419921875], [1, 0.2], [0.797, 0.401])
+    process = {"kind": "vp", "T": 443, "delta": 0.248}
+    return against_copies(case(product(Dice(), 2, factor), process, ["prior_w2"], 1e-4), factor, 2)
+
+
+def sampled_tv_near_one():
+    factor = mixture([-0.91796875, -1.2978515625], [1, 1], [0.426, 0.473])
+    process = {"kind": "rf", "T": 0.9999, "delta": 0.295}
+    whole = case(product(Dice(), 3, factor), process, ["tv"], 1e-3, steps=13, grid="uniform")
+    whole |= {"score": {"kind": "perturbed", "scale": 0.1}, "particles": 1024, "seed": 1289810696}
+    return against_copies(whole, factor, 3)
+
+
+def long_step_in_f32():
+    target = mixture([-0.5, 0.5], [1, 1], 0.3)
+    process = {"kind": "ou", "T": 60, "delta": 0.01}
+    exact = case(target, process, ["kl", "tv"], 1e-2, grid=[60, 40, 20, 1, 0.3, 0.01])
+    return against_particles(exact | {"precision": "f32"})[:2]
+
+
+def path_kl_to_the_last_bit():
+    grid = [266, 76.01670221099657, 16.516499575674505, 2.3377981660680205, 0.15362349239267373]
+    sampler = {"scheme": "ei-score", "eta": 1, "prior": "exact"}
+    return against_formula(0, 2**-10, "vp", [*grid, 0.00168], ["path_kl"], **sampler)
 
 
 def slope_far_from_the_origin():
@@ -275,6 +319,13 @@ def slope_far_from_the_origin():
         fold_far_from_the_origin,
         corners_beside_light_atoms,
         slope_far_from_the_origin,
+        atom_that_the_nodes_step_over,
+        peak_of_a_fold_that_is_flattened,
+        q_under_an_atom_of_p,
+        moments_of_a_plane_without_its_tails,
+        sampled_tv_near_one,
+        long_step_in_f32,
+        path_kl_to_the_last_bit,
         resolutions_that_agree_by_chance_in_a_plane,
     ],
 )

@@ -118,11 +118,17 @@ def check_inequalities(found, intervals):
                 found.faults.append(f"MISS {small} {first} is too large for {large} {second}")
 
 
+def as_interval(known):
+    """A number, or the ends of an interval."""
+    low, high = known if isinstance(known, tuple) else (known, known)
+    return low, high, "exact", (low + high) / 2
+
+
 def judge(program, ways, cpu_limit):
     found, results = Findings(), []
     for way in ways:
         if "target" not in way:
-            results.append({name: (value, value, "exact", value) for name, value in way.items()})
+            results.append({name: as_interval(known) for name, known in way.items()})
             continue
         answer = measure(program, way, cpu_limit)
         found.seconds += answer.seconds

@@ -1,6 +1,6 @@
 """A trial is several ways to one set of true values: cases to measure, or the values themselves."""
 
-from . import cases, closed_form
+from . import by_inversion, cases, closed_form
 from .cases import Dice
 
 
@@ -35,6 +35,12 @@ def with_slope(dice, case):
         case["metrics"] = [*case["metrics"], "map_slope"]
 
 
+def listed_times(start, end, steps, power):
+    roots = [start ** (1 / power), end ** (1 / power)]
+    inner = [(roots[0] + (roots[1] - roots[0]) * k / steps) ** power for k in range(1, steps)]
+    return [start, *inner, end]
+
+
 def line(dice):
     case = cases.case_of(dice, cases.line_target(dice), cases.process(dice))
     if dice.chance(0.3):
@@ -66,10 +72,24 @@ def formula(dice):
         case["sampler"]["prior"] = "exact"
     start, end = forward.pop("T"), forward.pop("delta")
     steps, power = case["sampler"].pop("steps"), dice.choice([1, 3, 7])
-    roots = [start ** (1 / power), end ** (1 / power)]
-    inner = [(roots[0] + (roots[1] - roots[0]) * k / steps) ** power for k in range(1, steps)]
-    case["sampler"]["grid"] = [start, *inner, end]
+    case["sampler"]["grid"] = listed_times(start, end, steps, power)
     return [case, without_closed_form(case), closed_form.distances(case)]
+
+
+def inverted(dice):
+    """Two resolutions would share a feature that both step over, and a few long steps make some."""
+    times = dice.spread(2, 500), dice.spread(1e-6, 0.3), dice.randint(1, 4), dice.choice([1, 7, 99])
+    scheme = dice.choice(["euler", "ei-score"])
+    target = cases.line_mixture(dice, 0)
+    target["std"] = [dice.choice([0, dice.spread(0.003, 1), 0.5]) for _ in target["means"]]
+    case = {
+        "target": target,
+        "process": {"kind": "ve-edm"},
+        "sampler": {"scheme": scheme, "eta": 0, "grid": listed_times(*times), "prior": "exact"},
+        "metrics": ["kl", "tv"],
+        "tolerance": dice.choice([1e-2, 1e-4, 1e-6]),
+    }
+    return [case, by_inversion.distances(case)]
 
 
 def gaussian(dice):
@@ -120,7 +140,7 @@ def against_copies(case, factor, dim):
 
 def space(dice):
     factor = cases.two_modes(dice)
-    forward = cases.process(dice, 0.25, 6, 0)
+    forward = cases.process(dice, 0.25, 6, 0.2)
     case = cases.case_of(dice, cases.product(dice, 3, factor), forward, 16, False, affine=True)
     return against_copies(case | {"metrics": cases.OUTPUT[:3]}, factor, 3)
 
@@ -181,6 +201,7 @@ SHARES = {
     formula: 16,
     gaussian: 16,
     offset: 12,
+    inverted: 4,
     lift: 6,
     many_steps: 2,
     plane_product: 16,

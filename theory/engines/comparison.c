@@ -31,6 +31,18 @@ double comparison_weight_error(const Comparison *comparison) {
     return most;
 }
 
+double cancelled_length(const Program *program) {
+    double most = 0;
+    for (const Stage *stage = program->stages; stage < program->stages + program->count; stage++)
+        for (int u = 0; u < stage->update_count; u++)
+            for (int i = 0; i < stage->updates[u].count; i++) {
+                const Summand *summand = &stage->updates[u].summands[i];
+                const double moved = (fabs(summand->weight) - 1) * stage->level.sigma;
+                most = summand->source == REGISTER_X && moved > most ? moved : most;
+            }
+    return most;
+}
+
 bool comparison_is_of_one_law(const Comparison *comparison) {
     return !comparison->sampler && comparison->source.alpha == comparison->reference.alpha &&
            comparison->source.sigma == comparison->reference.sigma;

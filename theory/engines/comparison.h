@@ -18,6 +18,9 @@ const char *comparison_divergence(Arena *arena, const Comparison *comparison);
 // The relative error of a sampler's weights: at one time, and at the worst.
 double weight_error_at(const ProcessPoint *point);
 double comparison_weight_error(const Comparison *comparison);
+// A long step multiplies x by a large weight, and the score takes most of that back. This is the
+// longest such move.
+double cancelled_length(const Program *program);
 bool comparison_is_of_one_law(const Comparison *comparison);
 // Marks the pair's metrics that are still open. False if there is nothing to do.
 bool comparison_want(Comparison *comparison, const Findings *findings, Pair pair);
@@ -59,6 +62,11 @@ typedef struct {
 bool block_compare(const Context *context, Arena *arena, const Score *score,
                    const Comparison *comparison, Resolution resolution, BlockResult *result,
                    Error *error);
+
+// Sums of logarithms may have moved LOG_ZERO a little.
+static inline bool is_log_zero(double log_density) {
+    return log_density < LOG_ZERO / 1e10;
+}
 
 // r - 1 - log r from log r, with its relative accuracy kept near r = 1.
 static inline double kl_term(double log_ratio) {

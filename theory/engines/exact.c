@@ -39,8 +39,11 @@ static bool measure_pair(const Context *context, Arena *arena, const SamplerCase
                           : comparison.sampler && c->factors.block_count && !c->sampler.chain.count
                               ? "the scheme carries more than x from one noise to the next"
                               : NULL;
-    Refined found = {OUTCOME_DONE};
-    if (!refusal && !comparison_is_of_one_law(&comparison) &&
+    // The lattice that was too costly for the output is the same for the data.
+    const bool hopeless =
+        pair == PAIR_DATA && findings->over_budget && plan_is_random(&c->sampler.program);
+    Refined found = {hopeless ? OUTCOME_OVER_BUDGET : OUTCOME_DONE};
+    if (!refusal && !hopeless && !comparison_is_of_one_law(&comparison) &&
         !refine_distances(context, c, &comparison, &found, error))
         return false;
     if (found.outcome == OUTCOME_DIVERGED)

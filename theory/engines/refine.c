@@ -10,7 +10,8 @@ enum { MOST_LEVELS = 12 };
 #define LEAST_GAIN 4.5
 #define DEEPEST 4e6
 #define DEPTH_MARGIN 6.0
-// In nanoseconds of one core. No third or later resolution is begun that would take a block past it.
+// In nanoseconds of one core. No third or later resolution is begun that would take a block past
+// it.
 #define BUDGET 4e10
 // A relative radius that the flow's Monte Carlo beats.
 #define SAMPLED 0.03
@@ -182,17 +183,20 @@ static bool open_side_by_side(const Refiner *refiner, Resolution first, Ascent *
     Refiner serial = *refiner;
     serial.context = &alone;
     const double depth = fmin(first.depth + 2 * DEPTH_MARGIN, PATCH_DEEPEST);
-    const Resolution resolutions[] = {resolution_at(refiner, finer(first.accuracy), depth, 1),
-                                      first};
-    Estimate *estimates[] = {&ascent->fine, &ascent->coarse};
+    const Resolution resolutions[] = {first,
+                                      resolution_at(refiner, finer(first.accuracy), depth, 1)};
+    Estimate *estimates[] = {&ascent->coarse, &ascent->fine};
     Error errors[2];
-    bool ok[2];
-#pragma omp parallel for num_threads(2) if (refiner->context->threads > 1)
+    bool ok[2] = {true, true};
+    const bool together = refiner->context->threads > 1;
+#pragma omp parallel for num_threads(2) if (together)
     for (int i = 0; i < 2; i++)
-        ok[i] = estimate_at(&serial, resolutions[i], estimates[i], &errors[i]);
+        if (together || (ok[0] && ascent->coarse.outcome == OUTCOME_DONE))
+            ok[i] = estimate_at(&serial, resolutions[i], estimates[i], &errors[i]);
     if (!ok[0] || !ok[1])
         *error = errors[ok[0]];
-    ascent->spent = ascent->coarse.spent + ascent->fine.spent;
+    ascent->spent =
+        ascent->coarse.spent + (ascent->coarse.outcome == OUTCOME_DONE ? ascent->fine.spent : 0);
     return ok[0] && ok[1];
 }
 
@@ -212,8 +216,8 @@ static bool open_ascent(const Refiner *refiner, double accuracy, Ascent *ascent,
     const Sampler *sampler = refiner->of_blocks.sampler;
     const bool paired = refiner->c->factors.widest == 1 && sampler && sampler->chain.count >= 64;
     *ascent = (Ascent){.deepest = DEEPEST};
-    if (!(paired ? open_side_by_side : open_in_turn)(
-            refiner, resolution_at(refiner, accuracy, 0, 0), ascent, error))
+    if (!(paired ? open_side_by_side
+                 : open_in_turn)(refiner, resolution_at(refiner, accuracy, 0, 0), ascent, error))
         return false;
     if (ascent->coarse.outcome == OUTCOME_DONE && ascent->fine.outcome == OUTCOME_OVER_BUDGET) {
         const double coarser = fmax(accuracy - 2 * LEAST_GAIN, accuracy / 3);
@@ -243,9 +247,8 @@ static bool finish_ascent(const Refiner *refiner, Ascent *ascent, Refined *refin
     }
     // What rounding leaves wide, sampling would not narrow.
     for (Distance d = 0; d < DISTANCE_COUNT; d++)
-        refined->worth_sampling[d] =
-            is_worth_sampling(refiner, &refined->distances, d) &&
-            (ascent->fine.saturated || refiner->c->score.own);
+        refined->worth_sampling[d] = is_worth_sampling(refiner, &refined->distances, d) &&
+                                     (ascent->fine.saturated || refiner->c->score.own);
     return true;
 }
 

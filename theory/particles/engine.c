@@ -47,9 +47,12 @@ static bool tabulate(const Engine *engine, Arena *scratch, Species *species, siz
 }
 
 // Rounding to within a few dozen ulps of the last sigma would pass for the sampler's own error.
+// A long step rounds at the size of what it cancels.
 static bool runs_in_f32(const SamplerCase *c) {
-    const double sigma = sampler_end(&c->sampler).sigma, scale = c->divergence_limit / 1e6;
-    return c->single_precision && (sigma == 0 || sigma > 2e-6 * scale);
+    const double sigma = sampler_end(&c->sampler).sigma, scale = c->divergence_limit / 1e6,
+                 cancelled = cancelled_length(&c->sampler.program);
+    return c->single_precision &&
+           (sigma > 0 ? sigma > 2e-6 * fmax(scale, cancelled) : scale > 1e-3 * cancelled);
 }
 
 static bool prepare(Engine *engine, Arena *scratch, Error *error) {

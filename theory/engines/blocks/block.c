@@ -41,25 +41,13 @@ static bool diverges(const Score *score, const Comparison *comparison) {
     return beyond;
 }
 
-// A long step multiplies x by a large weight, and the score takes most of that back. This is how
-// far the weights' own errors then move x.
+// How far the weights' own errors move x.
 static double cancellation(const Comparison *comparison) {
-    if (!comparison->sampler)
-        return 0;
-    const Program *program = &comparison->sampler->program;
-    double most = 0;
-    for (const Stage *stage = program->stages; stage < program->stages + program->count; stage++)
-        for (int u = 0; u < stage->update_count; u++)
-            for (int i = 0; i < stage->updates[u].count; i++) {
-                const Summand *summand = &stage->updates[u].summands[i];
-                const double moved = (fabs(summand->weight) - 1) * stage->level.sigma;
-                most = summand->source == REGISTER_X && moved > most ? moved : most;
-            }
-    return most > 0 ? 4 * most * comparison_weight_error(comparison) : 0;
+    const double length = comparison->sampler ? cancelled_length(&comparison->sampler->program) : 0;
+    return length > 0 ? 4 * length * comparison_weight_error(comparison) : 0;
 }
 
-BlockPair block_pair(const Pushforward *p, const Comparison *comparison,
-                         Resolution resolution) {
+BlockPair block_pair(const Pushforward *p, const Comparison *comparison, Resolution resolution) {
     const Law *law = p->score->law;
     const double reach = sqrt(2 * resolution.depth);
     // q's tail matters only through its own mass, so it need not be deep.

@@ -5,10 +5,6 @@
 #include <float.h>
 #include <omp.h>
 
-static bool is_zero(double log_density) {
-    return log_density < LOG_ZERO / 1e10;
-}
-
 // b log(b / a) - b + a, with `excess` = b - a and `log_ratio` = log(b / a).
 static double divergence(double b, double excess, double log_ratio) {
     return fabs(log_ratio) < 0.01 ? b * kl_term(-log_ratio) : b * log_ratio - excess;
@@ -25,7 +21,7 @@ static void evaluate(const void *data, Panel *panel, double *work) {
     kernels_best()->exp(nodes.log_q, q, rule->count);
     bool present[MOST_INTEGRANDS] = {pair->wanted[KL], pair->wanted[KL_REVERSE], true, true, true};
     for (size_t n = 0; n < rule->count; n++) {
-        const bool unknown = is_zero(nodes.log_p[n]), stray = is_zero(nodes.log_q[n]);
+        const bool unknown = is_log_zero(nodes.log_p[n]), stray = is_log_zero(nodes.log_q[n]);
         const double log_ratio = nodes.log_q[n] - nodes.log_p[n], excess = q[n] - p[n],
                      shortfall = nodes.log_floor[n] - nodes.log_p[n];
         values[KL][n] = unknown ? 0 : divergence(q[n], excess, log_ratio);
@@ -63,8 +59,12 @@ static void evaluate(const void *data, Panel *panel, double *work) {
 bool densities_integrate(const Context *context, Arena *arena, const DensityPair *pair,
                          Effort effort, Panels *panels, Integral sums[MOST_INTEGRANDS],
                          Error *error) {
-    Cubature cubature = {pair->rule, evaluate, pair, pair->work,
-                         .most_panels = effort.most_panels, .budget = effort.budget};
+    Cubature cubature = {pair->rule,
+                         evaluate,
+                         pair,
+                         pair->work,
+                         .most_panels = effort.most_panels,
+                         .budget = effort.budget};
     for (size_t k = 0; k < MOST_INTEGRANDS; k++)
         cubature.relative[k] = k <= TV ? effort.of_distances : effort.of_masses;
     return cubature_run(context, arena, &cubature, panels, sums, error);

@@ -79,11 +79,11 @@ static Origin place_batch(const Draws *draws, size_t batch, double *points, doub
 static Draw draw_of(Origin origin, double log_p, double log_q, double log_wider, bool folded,
                     bool lost) {
     lost |= isnan(log_p) || log_p > 1e200;
-    log_p = lost || log_p < LOG_ZERO / 1e10 ? -INFINITY : log_p;
+    log_p = lost || is_log_zero(log_p) ? -INFINITY : log_p;
     const double top = fmax(log_p, fmax(log_q, log_wider)), p = exp(log_p - top),
                  q = exp(log_q - top);
     const double mixture = ((CYCLE_BATCHES - 2) * p + q + exp(log_wider - top)) / CYCLE_BATCHES;
-    const double log_ratio = log_q < LOG_ZERO / 1e10 ? -INFINITY : log_q - log_p;
+    const double log_ratio = is_log_zero(log_q) ? -INFINITY : log_q - log_p;
     return (Draw){log_ratio, p / mixture, q / mixture, origin, folded, lost};
 }
 

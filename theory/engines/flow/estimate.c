@@ -75,6 +75,9 @@ static void find_statistics(const Draws *draws, Interval of[STATISTIC_COUNT]) {
         // The terms are skewed, and terms like the largest may just have been missed.
         const double rounding = draws->rounding * (k < TV ? sqrt(2 * mean) + draws->rounding : 1);
         of[k].low = isinf(mean) ? of[k].low : fmax(of[k].low - rounding, 0);
+        // A TV near 1 is skewed the other way: the rare terms are those where the laws overlap.
+        if (k == TV || k == TV_FROM_P || k == TV_FROM_Q)
+            of[k].low = fmax(of[k].low - 3 * largest[k] * mean / count, 0);
         of[k].high += 3 * largest[k] / count + rounding;
     }
 }

@@ -14,6 +14,8 @@ enum { PIECES_IN_BATCH = MAP_BATCH / TERMS, MOST_PIECES = 60000 };
 #define BUDGET 1.5e10
 // An image whose length is less certain than this is a point.
 #define MOST_NOISE 1e-3
+// A step is long if it divides sigma / alpha by this.
+#define LONG_STEP 4.0
 
 typedef struct {
     const Pushforward *p;
@@ -26,7 +28,7 @@ typedef struct {
     Piece piece;
     double cut; // Where to cut it; NaN to keep it.
     double error, roughness;
-    bool fold_end, overflows;
+    bool overflows;
 } Verdict;
 
 typedef struct {
@@ -41,6 +43,10 @@ static Range range_of(const double *values, bool absolute) {
         range.most = value > range.most || isnan(value) ? value : range.most;
     }
     return range;
+}
+
+static double span_of(Range range) {
+    return range.most - range.least;
 }
 
 static void reverse(double *values) {
@@ -90,98 +96,167 @@ static double fit_density(const Builder *builder, const double *log_base, Piece 
     return 2 * range_of(density, false).most;
 }
 
-static Verdict judge(const Builder *builder, const Panel *panel, double *y, double *slope,
-                     double *log_base) {
-    const Box box = panel->box;
-    const LineRequest *request = &builder->request;
-    const bool mapped = builder->p->map.count > 0, falls = y[TERMS - 1] < y[0];
-    if (falls) {
-        reverse(y), reverse(slope), reverse(log_base);
+// What the map and the density gave at a panel's nodes, in the order of rising y.
+typedef struct {
+    const Panel *panel;
+    double *y, *slope, *log_base;
+    bool falls; // So the order is the reverse of x's.
+    bool skips; // The nodes could have stepped over a feature of the score.
+    Range ys, slopes, logs;
+    double x_noise, y_noise; // Rounding, over the panel's width and as a length.
+} Nodes;
+
+static void survey(const Builder *builder, Nodes *nodes) {
+    const Box box = nodes->panel->box;
+    nodes->falls = nodes->y[TERMS - 1] < nodes->y[0];
+    if (nodes->falls) {
+        reverse(nodes->y), reverse(nodes->slope), reverse(nodes->log_base);
         for (int n = 0; n < TERMS; n++)
-            slope[n] = -slope[n];
+            nodes->slope[n] = -nodes->slope[n];
     }
-    const Range ys = range_of(y, false), slopes = range_of(slope, true),
-                logs = range_of(log_base, false);
-    const double width = box.high[0] - box.low[0], middle = box.low[0] + width / 2,
-                 length = ys.most - ys.least;
-    Verdict verdict = {
-        {PIECE_RESOLVED, y[0], y[TERMS - 1], 0, box.low[0], box.high[0], slopes.most},
-        middle,
-        .overflows = !isfinite(length)};
+    nodes->ys = range_of(nodes->y, false);
+    nodes->slopes = range_of(nodes->slope, true);
+    nodes->logs = range_of(nodes->log_base, false);
+    const double width = box.high[0] - box.low[0];
+    nodes->x_noise = ROUNDING * fmax(fabs(box.low[0] + width / 2), builder->x_scale) / width;
+    nodes->y_noise =
+        ROUNDING * fmax(fmax(-nodes->ys.least, nodes->ys.most), builder->request.y_scale);
+}
+
+// Gives the relative error, and sets `turn` to the first place in u where the map folds, or NaN.
+static double fit_map(const Builder *builder, const Nodes *nodes, Piece *piece, double *turn) {
+    const Range slopes = nodes->slopes;
+    piece->y = series_through(&builder->rule, nodes->y);
+    piece->slope = series_through(&builder->rule, nodes->slope);
+    *turn = find_turn(builder, &piece->slope, nodes->slope, slopes.most, nodes->x_noise,
+                      &piece->fold_end);
+    const double yardstick = piece->fold_end || !isnan(*turn) ? slopes.most : slopes.least;
+    if (!(isfinite(slopes.most) && yardstick > 0))
+        return INFINITY;
+    // The two must agree, or the map has a step that hides between nodes.
+    const Series rise = series_primitive(&piece->slope, (piece->x_high - piece->x_low) / 2);
+    const double mismatch = fabs(series_at(&rise, 1) - (piece->high - piece->low));
+    return fmax(series_tail(&piece->slope) / yardstick,
+                (series_tail(&piece->y) + mismatch / 16) / span_of(nodes->ys));
+}
+
+// Far from a narrow mode, the rounding of a log density can be any size.
+static double far_noise(const Nodes *nodes) {
+    return is_log_zero(nodes->logs.least)
+               ? 0
+               : (ROUNDING * fabs(nodes->logs.least) + nodes->x_noise * span_of(nodes->logs)) / 16;
+}
+
+static Verdict judge(const Builder *builder, const Nodes *nodes) {
+    const LineRequest *request = &builder->request;
+    const Range logs = nodes->logs;
+    const bool mapped = builder->p->map.count > 0;
+    const double low = nodes->panel->box.low[0], high = nodes->panel->box.high[0],
+                 half = (high - low) / 2, middle = low + half, length = span_of(nodes->ys),
+                 x_noise = nodes->x_noise, variation = fmin(span_of(logs), 100);
+    Verdict verdict = {{PIECE_RESOLVED, nodes->y[0], nodes->y[TERMS - 1], 0, low, high,
+                        nodes->slopes.most, .y = {{middle, half}}, .slope = {{1}}},
+                       middle,
+                       .overflows = !isfinite(length)};
     Piece *piece = &verdict.piece;
-    const double own_mass = fit_density(builder, log_base, piece),
-                 variation = fmin(logs.most - logs.least, 100);
+    const double own_mass = fit_density(builder, nodes->log_base, piece);
     const double weight =
-        own_mass +
-        (request->reference ? line_law_mass_near(request->reference, ys.least, ys.most) : 0);
-    const double x_noise = ROUNDING * fmax(fabs(middle), builder->x_scale) / width,
-                 y_size = fmax(-ys.least, ys.most);
-    const bool atom = mapped && length * MOST_NOISE <= ROUNDING * fmax(y_size, request->y_scale);
-    double error = logs.most < LOG_ZERO / 1e10 ? 0 : series_tail(&piece->log_base), turn = NAN;
+        own_mass + (request->reference
+                        ? line_law_mass_near(request->reference, nodes->ys.least, nodes->ys.most)
+                        : 0);
+    const bool atom = mapped && length * MOST_NOISE <= nodes->y_noise;
+    double error = is_log_zero(logs.most) ? 0 : series_tail(&piece->log_base), turn = NAN;
     double noise = ROUNDING * (1 + fmin(fabs(logs.most), 1e12)) + x_noise * (1 + variation);
-    piece->y = (Series){{middle, width / 2}};
-    piece->slope = (Series){{1}};
     if (mapped && !atom) {
-        piece->y = series_through(&builder->rule, y);
-        piece->slope = series_through(&builder->rule, slope);
-        turn = find_turn(builder, &piece->slope, slope, slopes.most, x_noise, &verdict.fold_end);
-        const double yardstick = verdict.fold_end || !isnan(turn) ? slopes.most : slopes.least;
-        // The two must agree, or the map has a step that hides between nodes.
-        const Series rise = series_primitive(&piece->slope, width / 2);
-        const double mismatch = fabs(series_at(&rise, 1) - (piece->high - piece->low));
-        error = fmax(fmax(error, series_tail(&piece->slope) / yardstick),
-                     (series_tail(&piece->y) + mismatch / 16) / length);
-        error = isfinite(slopes.most) && yardstick > 0 ? error : INFINITY;
-        noise += 4 * x_noise + ROUNDING * fmax(y_size, request->y_scale) / length;
+        error = fmax(error, fit_map(builder, nodes, piece, &turn));
+        noise += 4 * x_noise + nodes->y_noise / length;
     }
     // Halving shrinks a true error a thousandfold, so a small one that stays is the score's
     // rounding.
-    const double parent_error = panel->sums[0].value;
+    const double parent_error = nodes->panel->sums[0].value;
     if (parent_error > 0 && error < 1e-10 && error > parent_error / 8)
         noise = fmax(noise, error);
     verdict.error = error;
+    const bool light = own_mass < NEGLIGIBLE;
     const bool integrable =
-        own_mass < NEGLIGIBLE || (variation <= 4 && series_tail(&piece->density) <=
-                                                        fmax(request->tolerance, noise * own_mass));
-    // Far from a narrow mode, the rounding of a log density can be any size.
-    const double far_noise = mapped || own_mass >= NEGLIGIBLE || logs.least < LOG_ZERO / 1e10
-                                 ? 0
-                                 : ROUNDING * fabs(logs.least) + x_noise * (logs.most - logs.least);
+        light || (variation <= 4 &&
+                  series_tail(&piece->density) <= fmax(request->tolerance, noise * own_mass));
     const bool accurate =
-        error <= fmax(fmin(noise, 0.05), far_noise / 16) ||
+        error <= fmax(fmin(noise, 0.05), light && !mapped ? far_noise(nodes) : 0) ||
         (error * weight <= request->tolerance && error <= 0.01 + 1e-6 * fabs(logs.most));
-    if (integrable && accurate && isnan(turn)) {
+    const bool blind = nodes->skips && weight > request->tolerance && x_noise <= 0.2;
+    if (integrable && accurate && !blind && isnan(turn)) {
         verdict.cut = NAN;
         verdict.roughness =
             error > 1e-10 && error * weight > request->tolerance ? error * weight : 0;
-    } else if (x_noise > 0.2 || (weight < NEGLIGIBLE && (mapped || logs.least < LOG_ZERO / 1e10))) {
+    } else if (x_noise > 0.2 || (weight < NEGLIGIBLE && (mapped || is_log_zero(logs.least)))) {
         verdict.cut = NAN;
         spread_evenly(piece);
     } else if (weight < NEGLIGIBLE) {
         verdict.cut = NAN;
     } else if (fabs(turn) < 1 - fmax(1e-9, 2 * x_noise) &&
-               series_tail(&piece->slope) <= fmax(1e-10, noise) * slopes.most) {
-        verdict.cut = middle + (falls ? -turn : turn) * width / 2;
+               series_tail(&piece->slope) <= fmax(1e-10, noise) * nodes->slopes.most) {
+        verdict.cut = middle + (nodes->falls ? -turn : turn) * half;
     }
-    if (atom)
-        piece->kind = PIECE_ATOM, piece->low = piece->high = y[TERMS / 2];
+    if (atom) {
+        piece->kind = PIECE_ATOM, piece->low = piece->high = nodes->y[TERMS / 2];
+        piece->image = length + nodes->y_noise;
+    }
     return verdict;
+}
+
+// A feature of the score shows at the stage before, a little wider, and the pieces close in on it
+// from there. But after a long step it is new, and could lie between the nodes.
+static bool follows_a_long_step(const Stage *stage, double *least_ratio) {
+    if (stage->ask == ASK_NOTHING)
+        return false;
+    const double ratio = stage->level.sigma / stage->level.alpha, before = *least_ratio;
+    *least_ratio = ratio < before ? ratio : before;
+    return LONG_STEP * ratio < before;
+}
+
+static void mark_skips(const Pushforward *p, const double *x, size_t count, Nodes *nodes,
+                       double *registers) {
+    const Law *law = p->score->law;
+    const size_t points = count * TERMS, size = map_register_size(1, points, false);
+    double least_ratio = p->blur.tile_count ? INFINITY : p->level.sigma / p->level.alpha;
+    map_start(&p->map, 1, &(Query){points, MAP_BATCH, x, .work = registers}, false);
+    for (size_t s = 0, done = 0; s < p->map.count; s++) {
+        const Stage *stage = &p->map.stages[s];
+        if (!follows_a_long_step(stage, &least_ratio))
+            continue;
+        map_run(&(Program){p->map.stages + done, s - done, p->map.registers}, p->score, points,
+                SLOPES_NONE, registers);
+        done = s;
+        for (size_t i = 0; i < count; i++) {
+            const Range asked =
+                range_of(registers + (size_t)stage->input * size + i * TERMS, false);
+            const Box box = {{asked.least}, {asked.most}};
+            nodes[i].skips |=
+                span_of(asked) > TERMS * law->type->scale_in(law, stage->level, box, 6);
+        }
+    }
 }
 
 static void judge_batch(const Builder *builder, const Panel *panels, size_t count,
                         Verdict *verdicts, double *work) {
     double x[MAP_BATCH], y[MAP_BATCH], slope[MAP_BATCH], log_base[MAP_BATCH];
+    Nodes nodes[PIECES_IN_BATCH];
     for (size_t i = 0; i < count; i++) {
         const double low = panels[i].box.low[0], high = panels[i].box.high[0];
         for (size_t n = 0; n < TERMS; n++)
             x[i * TERMS + n] =
                 n + 1 == TERMS ? high : low + (high - low) * (1 + builder->rule.nodes[n]) / 2;
+        nodes[i] = (Nodes){&panels[i], y + i * TERMS, slope + i * TERMS, log_base + i * TERMS};
     }
     pushforward_evaluate(builder->p,
                          &(Query){count * TERMS, MAP_BATCH, x, y, slope, log_base, work});
-    for (size_t i = 0; i < count; i++)
-        verdicts[i] =
-            judge(builder, &panels[i], y + i * TERMS, slope + i * TERMS, log_base + i * TERMS);
+    if (builder->p->map.count)
+        mark_skips(builder->p, x, count, nodes, work);
+    for (size_t i = 0; i < count; i++) {
+        survey(builder, &nodes[i]);
+        verdicts[i] = judge(builder, &nodes[i]);
+    }
 }
 
 static double scale_in(const void *data, Box box) {
@@ -248,7 +323,7 @@ bool line_law_build(const Context *context, Arena *arena, const Pushforward *p, 
             if (isnan(verdict->cut)) {
                 add_piece(arena, law, &capacity, piece);
                 law->roughness += verdict->roughness;
-                law->folds |= verdict->fold_end;
+                law->folds |= piece->fold_end;
             } else {
                 panels_add(arena, &waiting, (Box){{piece->x_low}, {verdict->cut}}, 0);
                 panels_add(arena, &waiting, (Box){{verdict->cut}, {piece->x_high}}, 0);

@@ -7,6 +7,9 @@
 // Enough to cross the whole range of f64 on both sides.
 enum { TAIL_GROWTH = 8, MOST_TAIL_SPANS = 1400 };
 
+// How far nodes keep from a fold.
+#define GUARD_ULPS 16.0
+
 // A length of y within one cell of each law. A panel covers a part of [0, 1], which stands for it.
 typedef struct {
     double low, high;
@@ -27,8 +30,8 @@ static void densities(const void *data, const Panel *panel, NodeDensities *nodes
     const Line *line = data;
     const Span *span = &line->spans[panel->tag];
     const double length = span->high - span->low,
-                 guard =
-                     fmin(16 * DBL_EPSILON * fmax(fabs(span->low), fabs(span->high)), length / 4);
+                 guard = fmin(GUARD_ULPS * DBL_EPSILON * fmax(fabs(span->low), fabs(span->high)),
+                              length / 4);
     double u[TERMS], log_rise[TERMS];
     panel_place(&line->rule, panel->box, u, NULL);
     for (int n = 0; n < TERMS; n++) {
@@ -50,7 +53,7 @@ static void densities(const void *data, const Panel *panel, NodeDensities *nodes
         nodes->folded[n] = false;
     }
     nodes->cost = TERMS * ((double)line->pair->p->score->law->cost +
- 200 * (span->cell ? (double)span->cell->count : 0));
+                           200 * (span->cell ? (double)span->cell->count : 0));
 }
 
 // The first end of a cell above y. `next` only moves on.
@@ -124,15 +127,23 @@ static double q_far_cost(const Line *line) {
     return cost;
 }
 
+static double q_under_atoms(const Line *line) {
+    double mass = 0;
+    for (const Piece *atom = line->p.pieces; atom < line->p.pieces + line->p.piece_count; atom++)
+        if (atom->kind == PIECE_ATOM && atom->image > 0)
+            mass += line_law_mass_near(&line->q, atom->low - atom->image, atom->low + atom->image);
+    return fmin(mass, 1);
+}
+
 // A sampler's law has no true atoms, but it may have mass too concentrated to resolve.
 static void add_atoms(const Line *line, Interval *of) {
     const double p_atoms = line->p.atom_mass, q_atoms = line->q.atom_mass;
     of[TV] = interval_at_most(interval_sum(of[TV], interval_point((p_atoms + q_atoms) / 2)), 1);
     // An atom of p stands for a short length, over which p may still share q's density.
-    const BlockPair *pair = line->pair;
-    const double shared = fmin(p_atoms, 1e-11 * box_extent(pair->q_bounds) / pair->q_scale);
-    of[TV].low = fmax(of[TV].low - shared, 0);
+    const double shared = p_atoms > 0 ? q_under_atoms(line) : 0;
+    of[TV].low = fmax(of[TV].low - fmin(shared, p_atoms), 0);
     of[KL] = q_atoms > 0 ? interval_point(INFINITY) : interval_sum(of[KL], interval_point(p_atoms));
+    of[KL].low = fmax(of[KL].low - shared * line->pair->resolution.depth, 0);
     // The integrands a log(a / b) - a + b lack the mass of b's atoms.
     of[KL_REVERSE] = interval_sum(of[KL_REVERSE], interval_point(q_atoms));
     of[KL_REVERSE].high += p_atoms > 1e-12 ? INFINITY : 1e3 * p_atoms;
@@ -182,8 +193,10 @@ static bool compare_densities(const Context *context, Arena *arena, Line *line, 
             block_remoteness(pair, (Box){{p->cells[0].low}, {p->cells[p->cell_count - 1].high}}),
         .roughness = p->roughness + (missed > (p->folds ? 0 : 1e-9) ? missed : 0)};
     // A fold's peak loses mass as the square root of the rounding of y, and may lie far from q.
+    // The guard keeps the peak's mass but flattens it, which lowers log p there by 1 on average.
     if (p->folds)
-        sums[KL_REVERSE].error += 2 * fabs(resolved - sums[SUM_P].value) * top_log_ratio(&panels);
+        sums[KL_REVERSE].error += 2 * fabs(resolved - sums[SUM_P].value) * top_log_ratio(&panels) +
+                                  2 * line_law_mass_at_folds(p, GUARD_ULPS);
     // A panel's outer node is 1/190 of it from the end, and a corner may cost 12 / 190^2.
     if (line->corners_may_hide)
         sums[KL_REVERSE].error += 1e-3 * sums[KL_REVERSE].value;

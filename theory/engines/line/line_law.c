@@ -3,6 +3,7 @@
 
 #include "base/logarithms.h"
 
+#include <float.h>
 #include <gsl/gsl_sort_double.h>
 
 enum { MOST_MEMBERS = 200000 };
@@ -143,6 +144,18 @@ double line_law_mass_below(const LineLaw *law, double y) {
     for (size_t m = 0; m < cell->count; m++) {
         const Piece *piece = &law->pieces[law->members[cell->first + m]];
         mass += piece_mass_below(law, piece, y) - piece_mass_below(law, piece, cell->low);
+    }
+    return mass;
+}
+
+double line_law_mass_at_folds(const LineLaw *law, double ulps) {
+    double mass = 0;
+    for (const Piece *piece = law->pieces; piece < law->pieces + law->piece_count; piece++) {
+        if (!piece->fold_end || piece->kind != PIECE_RESOLVED)
+            continue;
+        const double length = ulps * DBL_EPSILON * fmax(fabs(piece->low), fabs(piece->high));
+        mass += fabs(piece_mass_below(law, piece, piece->low + length)) +
+                fabs(piece->mass - piece_mass_below(law, piece, piece->high - length));
     }
     return mass;
 }

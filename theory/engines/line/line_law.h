@@ -16,6 +16,8 @@ typedef struct {
     PieceKind kind;
     double low, high, mass; // In y.
     double x_low, x_high, steepest;
+    double image;               // The length that an atom stands for.
+    bool fold_end;              // The map turns at one of its ends.
     Series y, slope;            // slope is |dy/dx|.
     Series log_base;            // The log density in x.
     Series density, mass_below; // In u.
@@ -60,6 +62,8 @@ const Cell *line_law_cell(const LineLaw *law, double y);
 // At least the mass between two places, and at most that of the cells they touch.
 double line_law_mass_near(const LineLaw *law, double low, double high);
 double line_law_mass_below(const LineLaw *law, double y);
+// Of the pieces that end at a fold, within so many ulps of their ends.
+double line_law_mass_at_folds(const LineLaw *law, double ulps);
 // Of the resolved pieces. `log_floor` bounds the density of the mass that the grid dropped.
 void line_law_density(const LineLaw *law, const Cell *cell, const double y[TERMS],
                       double log_density[TERMS], double log_floor[TERMS]);

@@ -114,7 +114,7 @@ Interval plane_noising_distance(const Law *law, Level level) {
 
 // Above: the mass that the laws do not share is moved through q's mean.
 void plane_moment_transport(const BlockPair *pair, const Cloud *cloud, Distances *distances) {
-    double mean[2][2] = {0}, variance[2][2] = {0}, first = 0, second = 0, q_second = 0;
+    double mean[2][2] = {0}, variance[2][2] = {0}, first = 0, second = 0, q_second = 0, p_mass = 0;
     noised_moments(pair->p->score->law, pair->comparison->reference, mean[1], variance[1]);
     for (size_t n = 0; n < cloud->count; n++) {
         double square = 0;
@@ -127,6 +127,7 @@ void plane_moment_transport(const BlockPair *pair, const Cloud *cloud, Distances
         first += fabs(cloud->p[n] - cloud->q[n]) * sqrt(square);
         second += fabs(cloud->p[n] - cloud->q[n]) * square;
         q_second += cloud->q[n] * square;
+        p_mass += cloud->p[n];
     }
     const double shift = hypot(mean[0][0], mean[0][1]),
                  unseen = fabs(variance[1][0] + variance[1][1] - q_second);
@@ -134,10 +135,14 @@ void plane_moment_transport(const BlockPair *pair, const Cloud *cloud, Distances
         variance[0][j] -= mean[0][j] * mean[0][j];
         mean[0][j] += mean[1][j];
     }
+    // The cloud's moments lack p's tails, whose squared distance is some `depth` variances.
+    const double spread = sqrt(variance[0][0] + variance[0][1] + variance[1][0] + variance[1][1]),
+                 slip = spread * (pair->resolution.depth * fabs(1 - p_mass) + pair->rounding +
+                                  pair->aliasing);
     const double high = 1.01 * sqrt(2 * (second + unseen)),
-                 low = fmin(0.999 * moment_bound(mean, variance), high);
+                 low = fmin(fmax(0.999 * moment_bound(mean, variance) - slip, 0), high);
     const double w1_high = fmin(1.01 * first + sqrt(unseen), high),
-                 w1_low = fmin(0.999 * shift, w1_high);
+                 w1_low = fmin(fmax(0.999 * shift - slip, 0), w1_high);
     distances->of[W2] = (Interval){(low + high) / 2, low, high};
     distances->of[W1] = (Interval){(w1_low + w1_high) / 2, w1_low, w1_high};
     distances->bracket[W1] = distances->bracket[W2] = true;
