@@ -257,6 +257,19 @@ def q_under_an_atom_of_p():
     return [way | {"score": {"kind": "perturbed", "scale": -0.03}} for way in ways]
 
 
+def output_too_narrow_for_f64():
+    modes = [-0.220703125, -0.59375], [1, 1e-12], [0, 0.116]
+    process = {"kind": "ve-edm", "T": 98.3, "delta": 1.09e-6}
+    return against_unmoved(1e6, *modes, process, OUTPUT, 1e-4, scheme="dpmpp-2m", steps=1)
+
+
+def steep_map_far_from_the_origin():
+    modes = [-0.8173828125, 1.3193359375, -0.0263671875], [1, 1, 1e-12], [0, 0, 0.619]
+    process = {"kind": "ve-smld", "T": 2888, "delta": 0.000484}
+    sampler = {"scheme": "dpmpp-2m", "steps": 31, "grid": "log-snr"}
+    return against_unmoved(1e6, *modes, process, ["map_slope"], 1e-4, **sampler)
+
+
 def moments_of_a_plane_without_its_tails():
     factor = mixture([-0.466796875, 1.0419921875], [1, 0.2], [0.797, 0.401])
     process = {"kind": "vp", "T": 443, "delta": 0.248}
@@ -322,6 +335,8 @@ def slope_far_from_the_origin():
         atom_that_the_nodes_step_over,
         peak_of_a_fold_that_is_flattened,
         q_under_an_atom_of_p,
+        output_too_narrow_for_f64,
+        steep_map_far_from_the_origin,
         moments_of_a_plane_without_its_tails,
         sampled_tv_near_one,
         long_step_in_f32,

@@ -10,7 +10,8 @@
 #define ACCURACY 1e-9
 #define JITTER 0x1p-40
 
-// Where the nodes could not follow the map, its rise still shows how steep it is. `rounding` is of y.
+// Where the nodes could not follow the map, its rise still shows how steep it is. `rounding` is of
+// y.
 static double unresolved_slope(const Piece *piece, double rounding) {
     return piece->kind == PIECE_UNRESOLVED
                ? (piece->high - piece->low - rounding) / (piece->x_high - piece->x_low)
@@ -58,9 +59,10 @@ static bool block_slope(const Context *context, Arena *arena, const Score *score
         if (piece->steepest > 0.9 * seen)
             most = fmax(most, peak_in(&p, piece->x_low, piece->x_high, work));
     }
-    // x is good to a few ulps, and a steep map is only about 1 / slope wide.
-    *slope = interval_around(most, most * fmin(ACCURACY + 4 * pair.rounding + 1e-14 * most, 0.5));
-    slope->high = open ? INFINITY : slope->high;
+    // Each place is good to a few ulps, and a steep map is only about 1 / slope wide.
+    const double relative = ACCURACY + pair.rounding * (4 + most / 4);
+    *slope = interval_around(most, most * fmin(relative, 1));
+    slope->high = open || relative > 0.5 ? INFINITY : slope->high;
     return true;
 }
 

@@ -15,6 +15,16 @@ Pushforward pushforward_of_level(const Score *score, Level level) {
                          .work = score->law->work};
 }
 
+// The blur prunes by the box around its points, so it gets one panel at a time.
+static size_t points_at_once(const Blur *blur) {
+    return blur->dim == 1 ? PANEL_SIDE : PANEL_MOST_NODES;
+}
+
+// For each panel it looks at every tile. Those that it then sums are near few panels.
+static double blur_cost(const Blur *blur) {
+    return 150 + 6 * (double)blur->tile_count / (double)points_at_once(blur);
+}
+
 bool pushforward_find(const Context *context, Arena *arena, const Score *score,
                       const Comparison *comparison, Resolution resolution, Pushforward *p,
                       Outcome *outcome, Error *error) {
@@ -28,18 +38,18 @@ bool pushforward_find(const Context *context, Arena *arena, const Score *score,
     if (noisy.count &&
         !grid_propagate(context, arena, comparison, noisy, resolution, p, outcome, error))
         return false;
+    p->blur_cost = p->blur.tile_count ? blur_cost(&p->blur) : 0;
     p->stages = comparison->sampler->program.count;
     p->work = map_work(score, comparison->sampler->program.registers, true) + p->blur.tile_count;
     return true;
 }
 
 void pushforward_evaluate(const Pushforward *p, const Query *query) {
-    const size_t dim = p->score->law->dim, near = dim == 1 ? PANEL_SIDE : PANEL_MOST_NODES;
+    const size_t dim = p->score->law->dim, near = points_at_once(&p->blur);
     Query density = {query->count, query->stride, query->x, .log_density = query->log_density,
                      .work = query->work};
     if (!p->blur.tile_count)
         law_evaluate(p->score->law, p->level, ASK_NOTHING, &density);
-    // The blur prunes by the box around its points, so it gets one panel at a time.
     for (size_t first = 0; p->blur.tile_count && first < query->count; first += near) {
         density.count = query->count - first < near ? query->count - first : near;
         kernels_best()->blur(&p->blur, &density);
@@ -65,8 +75,7 @@ double pushforward_stage_cost(const Pushforward *p) {
 }
 
 double pushforward_cost(const Pushforward *p) {
-    return 60 + (double)(p->map.count + 1) * pushforward_stage_cost(p) +
-           (p->blur.tile_count ? 150 : 0);
+    return 60 + (double)(p->map.count + 1) * pushforward_stage_cost(p) + p->blur_cost;
 }
 
 // A light tile reaches less far. False if it reaches nowhere.

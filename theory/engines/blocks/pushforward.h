@@ -14,8 +14,9 @@ typedef struct {
     Program map;      // Without stages, y = x.
     size_t stages;    // All that ran, which rounding grows with.
     size_t work;
-    double spent;   // By the grid, in nanoseconds of one core.
-    bool saturated; // A finer lattice would pass the budget.
+    double blur_cost; // At one point, in nanoseconds of one core.
+    double spent;     // By the grid, in nanoseconds of one core.
+    bool saturated;   // A finer lattice would pass the budget.
 } Pushforward;
 
 Pushforward pushforward_of_level(const Score *score, Level level);

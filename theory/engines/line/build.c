@@ -299,7 +299,8 @@ bool line_law_build(const Context *context, Arena *arena, const Pushforward *p, 
     const size_t room = vector_padded(p->work + 1);
     double *work = ARENA_NEW(arena, double, room *(size_t)threads);
     Verdict *verdicts = ARENA_NEW(arena, Verdict, round);
-    const double piece_cost = TERMS * (double)p->map.count * (4 + (double)p->score->law->cost);
+    const double piece_cost =
+        TERMS * ((double)p->map.count * (4 + (double)p->score->law->cost) + p->blur_cost);
     size_t capacity = 0;
     Panels waiting = {0};
     add_atoms(arena, p, law, &capacity);

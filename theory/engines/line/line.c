@@ -132,7 +132,7 @@ static double q_under_atoms(const Line *line) {
     for (const Piece *atom = line->p.pieces; atom < line->p.pieces + line->p.piece_count; atom++)
         if (atom->kind == PIECE_ATOM && atom->image > 0)
             mass += line_law_mass_near(&line->q, atom->low - atom->image, atom->low + atom->image);
-    return fmin(mass, 1);
+    return mass < LINE_AMPLE_MASS ? mass : 1;
 }
 
 // A sampler's law has no true atoms, but it may have mass too concentrated to resolve.
@@ -146,6 +146,7 @@ static void add_atoms(const Line *line, Interval *of) {
     of[KL].low = fmax(of[KL].low - shared * line->pair->resolution.depth, 0);
     // The integrands a log(a / b) - a + b lack the mass of b's atoms.
     of[KL_REVERSE] = interval_sum(of[KL_REVERSE], interval_point(q_atoms));
+    of[KL_REVERSE].low = fmax(of[KL_REVERSE].low - shared, 0);
     of[KL_REVERSE].high += p_atoms > 1e-12 ? INFINITY : 1e3 * p_atoms;
     if (q_atoms > 0 && line->pair->p->score->law->bounded)
         of[TV] = interval_point(1), of[KL_REVERSE] = interval_point(INFINITY);

@@ -127,7 +127,7 @@ const Cell *line_law_cell(const LineLaw *law, double y) {
 double line_law_mass_near(const LineLaw *law, double low, double high) {
     double mass = 0;
     for (size_t i = cells_below(law->cells, law->cell_count, low);
-         i < law->cell_count && law->cells[i].low <= high && mass < 0.1; i++) {
+         i < law->cell_count && law->cells[i].low <= high && mass < LINE_AMPLE_MASS; i++) {
         const Cell *cell = &law->cells[i];
         // A cell's log density varies by 4 at most, unless its mass is negligible.
         if (cell->count)

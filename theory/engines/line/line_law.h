@@ -39,7 +39,7 @@ typedef struct {
     double mass, atom_mass, unresolved_mass;
     double roughness; // Interpolation errors that rounding forced, weighted by mass.
     double log_floor;
-    double spent; // On the map, in nanoseconds of one core.
+    double spent; // On the map and the blur, in nanoseconds of one core.
     bool mapped, folds;
 } LineLaw;
 
@@ -59,7 +59,9 @@ bool line_law_index(Arena *arena, LineLaw *law);
 
 // The cell that holds the lengths just above y; NULL outside them all.
 const Cell *line_law_cell(const LineLaw *law, double y);
-// At least the mass between two places, and at most that of the cells they touch.
+// At least the mass between two places, and at most that of the cells they touch. But it stops
+// counting at LINE_AMPLE_MASS.
+#define LINE_AMPLE_MASS 0.1
 double line_law_mass_near(const LineLaw *law, double low, double high);
 double line_law_mass_below(const LineLaw *law, double y);
 // Of the pieces that end at a fold, within so many ulps of their ends.
