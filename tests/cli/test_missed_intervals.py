@@ -61,19 +61,11 @@ def mass_of_a_spline():
 
 
 def fold_in_a_plane_where_q_has_no_mass():
-    means, std = [-0.4384765625, 0.6748046875], [0.448, 0.499]
-    corners = [(0, 0), (0, 1), (1, 0), (1, 1)]
-    whole = {
-        "kind": "mixture",
-        "means": [[means[i], means[j]] for i, j in corners],
-        "std": [[std[i], std[j]] for i, j in corners],
-        "weights": [1, 1e-6, 1e-6, 1e-12],
-    }
+    factor = mixture([-0.4384765625, 0.6748046875], [1, 1e-6], [0.448, 0.499])
     process = {"kind": "vp", "T": 11.9, "delta": 0.133}
-    return [
-        case(target, process, ["kl_reverse"], 1e-4, scheme="heun", steps=1, prior="exact")
-        for target in (whole, mixture(means, [1, 1e-6], std) | {"copies": 2})
-    ]
+    sampler = {"scheme": "heun", "steps": 1, "prior": "exact"}
+    plane = case(product(Dice(), 2, factor), process, ["kl_reverse"], 1e-4, **sampler)
+    return against_copies(plane, factor, 2)
 
 
 def outer_atom_beyond_its_reach():
@@ -170,21 +162,12 @@ def corners_beside_light_atoms():
     return against_tighter(case(target, process, OUTPUT, scheme="euler", steps=1, prior="exact"))
 
 
-def resolutions_that_agree_by_chance_in_a_plane():
-    means, stds = [-1.2353515625, 0.6953125], [0.46, 0.299]
-    plane = {
-        "kind": "mixture",
-        "means": [[x, y] for x in means for y in means],
-        "std": [[x, y] for x in stds for y in stds],
-        "weights": [1, 0.2, 0.2, 0.04],
-    }
+def last_terms_that_are_small_by_chance():
+    factor = mixture([-1.2353515625, 0.6953125], [1, 0.2], [0.46, 0.299])
     process = {"kind": "ve-edm", "T": 2.67, "delta": 0.306}
     sampler = {"scheme": "rk4", "steps": 6, "grid": "log-snr"}
-    product = mixture(means, [1, 0.2], stds) | {"copies": 2}
-    return [
-        case(plane, process, ["tv"], 1e-2, **sampler),
-        case(product, process, ["tv"], **sampler),
-    ]
+    plane = case(product(Dice(), 2, factor), process, ["tv"], 1e-2, **sampler)
+    return against_copies(plane, factor, 2)
 
 
 def last_digits_of_the_reverse_kl():
@@ -341,7 +324,7 @@ def slope_far_from_the_origin():
         sampled_tv_near_one,
         long_step_in_f32,
         path_kl_to_the_last_bit,
-        resolutions_that_agree_by_chance_in_a_plane,
+        last_terms_that_are_small_by_chance,
     ],
 )
 def test_the_intervals_meet(diffbound, ways):

@@ -188,7 +188,7 @@ def plane_with_gaps(dice):
 
 def plane(dice):
     noisy = dice.chance(0.5)
-    forward = cases.process(dice, 0.25, 6, 0)
+    forward = cases.process(dice, 0.25, 6, 0 if noisy else 0.2)
     case = cases.case_of(dice, cases.plane_target(dice), forward, 12 if noisy else 64, noisy)
     case["tolerance"] = dice.choice([1e-1, 1e-2, 1e-3])
     case["metrics"] = dice.choice([["kl"], ["kl"], ["tv"], cases.OUTPUT[:3]])

@@ -54,3 +54,13 @@ bool comparison_want(Comparison *comparison, const Findings *findings, Pair pair
         any |= comparison->wanted[d] = findings_lack(findings, metric_of(pair, d));
     return any && !(comparison->sampler && findings->diverged);
 }
+
+double distances_looseness(const Distances *distances, const bool *wanted) {
+    double worst = 0;
+    for (Distance d = 0; d < DISTANCE_COUNT; d++) {
+        const Interval interval = distances->of[d];
+        if (wanted[d] && !distances->bracket[d] && isfinite(interval.value))
+            worst = fmax(worst, interval_radius(interval) / fmax(interval.value, 1e-300));
+    }
+    return worst;
+}

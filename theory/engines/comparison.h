@@ -30,6 +30,9 @@ typedef struct {
     bool bracket[DISTANCE_COUNT]; // Refining would not close it.
 } Distances;
 
+// The largest relative radius of a wanted distance that is not a bracket.
+double distances_looseness(const Distances *distances, const bool *wanted);
+
 // The law of log(p / q) under sqrt(p q), which gives the integral of p^z q^(1-z) on Re z = 1/2.
 typedef struct {
     size_t count; // Padded for the kernels.
@@ -75,4 +78,9 @@ static inline double kl_term(double log_ratio) {
         return x * x *
                (1. / 2 + x * (1. / 6 + x * (1. / 24 + x * (1. / 120 + x * (1. / 720 + x / 5040)))));
     return isinf(x) ? INFINITY : expm1(x) - x;
+}
+
+// b log(b / a) - b + a, where `log_ratio` is log(b / a).
+static inline double kl_density(double b, double a, double log_ratio) {
+    return fabs(log_ratio) < 0.01 ? b * kl_term(-log_ratio) : b * log_ratio - (b - a);
 }

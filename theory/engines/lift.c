@@ -20,6 +20,13 @@ double product_differing_axes(const AxisGap *axes, size_t count) {
     return sum;
 }
 
+double product_differing_factors(const Product *product) {
+    double count = product_differing_axes(product->axes, product->axis_count);
+    for (size_t b = 0; b < product->block_count; b++)
+        count += product->blocks[b].spectrum.copies;
+    return count;
+}
+
 static double complex complex_log1p(double a, double b) {
     const double excess = a * (2 + a) + b * b;
     return (excess > -0.5 ? log1p(excess) / 2 : log(fmax(hypot(1 + a, b), 1e-300))) +
@@ -122,7 +129,8 @@ static Interval fourier_tv(const Product *product, double tolerance) {
 }
 
 static Interval product_tv(const Product *product, double tolerance) {
-    double factors = product_differing_axes(product->axes, product->axis_count), rounding = 0,
+    const double factors = product_differing_factors(product);
+    double rounding = 0,
            block_error = 0;
     Interval largest = {0};
     bool singular = false;
@@ -144,7 +152,6 @@ static Interval product_tv(const Product *product, double tolerance) {
     for (size_t b = 0; b < product->block_count; b++) {
         const BlockResult *block = &product->blocks[b];
         const Interval own = block->distances.of[TV];
-        factors += block->spectrum.copies;
         largest = own.value >= largest.value ? own : largest;
         singular |= own.low >= 1;
         block_error += sqrt(block->spectrum.copies) * interval_radius(own);
@@ -176,11 +183,8 @@ static Interval product_sum(const Product *product, Distance distance, bool *bra
 Distances product_distances(const Product *product, const bool wanted[DISTANCE_COUNT],
                             double tolerance) {
     Distances distances = {0};
-    double factors = product_differing_axes(product->axes, product->axis_count);
-    for (size_t b = 0; b < product->block_count; b++) {
-        factors += product->blocks[b].spectrum.copies;
+    for (size_t b = 0; b < product->block_count; b++)
         distances.bracket[TV] |= product->blocks[b].distances.bracket[TV];
-    }
     for (Distance d = 0; d < DISTANCE_COUNT; d++)
         if (wanted[d])
             distances.of[d] = d == TV ? product_tv(product, tolerance)
@@ -189,7 +193,7 @@ Distances product_distances(const Product *product, const bool wanted[DISTANCE_C
     const Interval tv = distances.of[TV];
     if (isnan(tv.value) || !(tv.low <= tv.high))
         distances.of[TV] = (Interval){0.5, 0, 1}, distances.bracket[TV] = true;
-    if (wanted[W1] && factors > 1) {
+    if (wanted[W1] && product_differing_factors(product) > 1) {
         distances.of[W1].high = product_sum(product, W2, &distances.bracket[W1]).high;
         distances.of[W1].value = (distances.of[W1].low + distances.of[W1].high) / 2;
         distances.bracket[W1] = true;

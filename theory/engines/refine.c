@@ -81,18 +81,6 @@ static Interval widen(Interval fine, Interval coarse, bool bracket) {
                            : (Interval){fine.value, fmax(fine.low - change, 0), fine.high + change};
 }
 
-// How many times wider than the tolerance the worst interval is.
-static double shortfall(const Refiner *refiner, const Distances *distances) {
-    double worst = 0;
-    for (Distance d = 0; d < DISTANCE_COUNT; d++) {
-        const Interval interval = distances->of[d];
-        if (refiner->wanted[d] && !distances->bracket[d] && interval_radius(interval) > 0)
-            worst = fmax(worst, interval_radius(interval) /
-                                    (refiner->c->tolerance * fmax(interval.value, 1e-300)));
-    }
-    return worst;
-}
-
 // A map can squeeze q into more ridges than the budget's panels resolve.
 static bool is_worth_sampling(const Refiner *refiner, const Distances *distances, Distance d) {
     const SamplerCase *c = refiner->c;
@@ -236,7 +224,7 @@ static bool finish_ascent(const Refiner *refiner, Ascent *ascent, Refined *refin
     double least = INFINITY;
     for (int level = 2, stalls = 0; ascent->fine.outcome == OUTCOME_DONE; level++) {
         keep_best(&ascent->fine, &ascent->coarse, level == 2, &refined->distances);
-        const double missed = shortfall(refiner, &refined->distances);
+        const double missed = distances_looseness(&refined->distances, refiner->wanted) / refiner->c->tolerance;
         stalls = missed < least / 3 || is_shallow(ascent) ? 0 : stalls + 1;
         least = fmin(least, missed);
         if (missed <= 1 || stalls == 2 || level == MOST_LEVELS || ascent->ended ||

@@ -5,11 +5,6 @@
 #include <float.h>
 #include <omp.h>
 
-// b log(b / a) - b + a, with `excess` = b - a and `log_ratio` = log(b / a).
-static double divergence(double b, double excess, double log_ratio) {
-    return fabs(log_ratio) < 0.01 ? b * kl_term(-log_ratio) : b * log_ratio - excess;
-}
-
 static void evaluate(const void *data, Panel *panel, double *work) {
     const DensityPair *pair = data;
     const PanelRule *rule = pair->rule;
@@ -22,11 +17,11 @@ static void evaluate(const void *data, Panel *panel, double *work) {
     bool present[MOST_INTEGRANDS] = {pair->wanted[KL], pair->wanted[KL_REVERSE], true, true, true};
     for (size_t n = 0; n < rule->count; n++) {
         const bool unknown = is_log_zero(nodes.log_p[n]), stray = is_log_zero(nodes.log_q[n]);
-        const double log_ratio = nodes.log_q[n] - nodes.log_p[n], excess = q[n] - p[n],
+        const double log_ratio = nodes.log_q[n] - nodes.log_p[n],
                      shortfall = nodes.log_floor[n] - nodes.log_p[n];
-        values[KL][n] = unknown ? 0 : divergence(q[n], excess, log_ratio);
-        values[KL_REVERSE][n] = stray ? 0 : divergence(p[n], -excess, -log_ratio);
-        values[TV][n] = excess / 2;
+        values[KL][n] = unknown ? 0 : kl_density(q[n], p[n], log_ratio);
+        values[KL_REVERSE][n] = stray ? 0 : kl_density(p[n], q[n], -log_ratio);
+        values[TV][n] = (q[n] - p[n]) / 2;
         values[SUM_FLOOR][n] =
             unknown || log_ratio < 2 * M_LN2 || shortfall < -700 ? 0 : q[n] * log_add(shortfall, 0);
         values[SUM_UNCOVERED][n] = unknown || nodes.folded[n] ? q[n] : 0;

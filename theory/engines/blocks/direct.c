@@ -210,16 +210,10 @@ static void conclude(const Direct *direct, BlockResult *result) {
     result->saturated = p->blur.tile_count ? p->saturated : direct->panels.exhausted;
 }
 
-// The largest relative radius of a wanted distance.
 static double looseness(const Direct *direct) {
     BlockResult result = {0};
     conclude(direct, &result);
-    double worst = 0;
-    for (Distance d = KL; d <= TV; d++)
-        if (direct->wanted[d])
-            worst = fmax(worst, interval_radius(result.distances.of[d]) /
-                                    fmax(result.distances.of[d].value, 1e-300));
-    return worst;
+    return distances_looseness(&result.distances, direct->wanted);
 }
 
 // The way back finds one branch of p, so it is only for a map in which no fold has been seen.

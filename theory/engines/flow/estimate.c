@@ -18,12 +18,9 @@ typedef enum {
     STATISTIC_COUNT
 } Statistic;
 
-// b log(b / a) - b + a, where `log_ratio` is log(b / a).
+// Here either density may be 0.
 static double divergence(double b, double a, double log_ratio) {
-    return log_ratio == INFINITY ? INFINITY
-           : b == 0              ? a
-           : fabs(log_ratio) < 1 ? b * kl_term(-log_ratio)
-                                 : b * log_ratio - b + a;
+    return log_ratio == INFINITY ? INFINITY : b == 0 ? a : kl_density(b, a, log_ratio);
 }
 
 static void find_terms(const Draw *draw, double terms[STATISTIC_COUNT]) {
@@ -189,17 +186,16 @@ bool drawn_distances(const DrawnProduct *drawn, const bool *wanted, Distances *d
     if (!blocks)
         return NO_MEMORY(error);
     const Product product = {blocks, factors->block_count, drawn->gaps, factors->axes.count};
-    double differing = product_differing_axes(drawn->gaps, factors->axes.count);
     bool bracketed = false, ok = true;
     for (size_t b = 0; b < factors->block_count; b++) {
         blocks[b].distances = block_distances(&drawn->draws[b], note);
-        differing += blocks[b].spectrum.copies = factors->blocks[b].copies;
+        blocks[b].spectrum.copies = factors->blocks[b].copies;
         bracketed |= blocks[b].distances.bracket[TV];
     }
     *distances = product_distances(&product, (const bool[DISTANCE_COUNT]){true, true}, 0);
     if (wanted[TV] && bracketed)
         distances->of[TV] = bracketed_tv(&product, distances);
-    else if (wanted[TV] && differing == 1 && factors->block_count == 1)
+    else if (wanted[TV] && product_differing_factors(&product) == 1 && factors->block_count == 1)
         distances->of[TV] = blocks[0].distances.of[TV];
     else if (wanted[TV])
         ok = sampled_tv(&arena, drawn, &product, blocks, &distances->of[TV]) || NO_MEMORY(error);

@@ -14,17 +14,6 @@ typedef struct {
     const char *note;
 } Result;
 
-// How many times wider than was asked the worst interval is. A bracket would not close.
-static double shortfall(const SamplerCase *c, const bool *wanted, const Distances *distances) {
-    const double aim = fmax(c->tolerance, 3 / sqrt((double)c->particles));
-    double worst = 0;
-    for (Distance d = KL; d <= TV; d++)
-        if (wanted[d] && !distances->bracket[d] && isfinite(distances->of[d].value))
-            worst = fmax(worst, interval_radius(distances->of[d]) /
-                                    fmax(aim * distances->of[d].value, 1e-300));
-    return worst;
-}
-
 static bool draw_until_settled(const Context *context, Arena *arena, const SamplerCase *c,
                                const Factors *factors, const Comparison *comparison, Result *result,
                                Error *error) {
@@ -42,6 +31,7 @@ static bool draw_until_settled(const Context *context, Arena *arena, const Sampl
     }
     if (arena->failed)
         return NO_MEMORY(error);
+    const double aim = fmax(c->tolerance, 3 / sqrt((double)c->particles));
     const double particles = fmin((double)c->particles, MOST_DRAWS),
                  affordable = fmax(BUDGET_PER_PARTICLE * (double)c->particles, LEAST_BUDGET) / cost;
     if (result->outcome == OUTCOME_DONE && affordable < (double)round)
@@ -61,7 +51,7 @@ static bool draw_until_settled(const Context *context, Arena *arena, const Sampl
             !drawn_distances(&(DrawnProduct){factors, draws, gaps}, comparison->wanted,
                              &result->distances, &result->note, error))
             return false;
-        const double missed = shortfall(c, comparison->wanted, &result->distances);
+        const double missed = distances_looseness(&result->distances, comparison->wanted) / aim;
         wish = missed <= 1 ? 0 : count * fmin(1.2 * missed * missed, 8) + (double)round;
     }
     return true;

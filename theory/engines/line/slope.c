@@ -1,4 +1,4 @@
-#include "theory/engines/slope.h"
+#include "theory/engines/line/slope.h"
 
 #include "theory/engines/blocks/block.h"
 #include "theory/engines/gaussian/gaussian.h"
