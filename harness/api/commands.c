@@ -27,7 +27,8 @@ static bool run(diffbound_job *job, const Invocation *call, const Value **record
     (void)job;
     const char *directory = run_report_folder(call);
     size_t undrawn = 0;
-    return run_compute(call, record, error) &&
+    const char *json = NULL;
+    return run_compute(call, record, &json, error) &&
            (!directory || run_render(call, directory, *record, &undrawn, error));
 }
 

@@ -82,12 +82,16 @@ void print_message(const char *format, ...) {
     fputc('\n', stderr);
 }
 
-bool print_json(Arena *arena, const Value *value, Error *error) {
+void print_line(const char *text) {
     progress_clear();
+    puts(text);
+}
+
+bool print_json(Arena *arena, const Value *value, Error *error) {
     const char *text = NULL;
     if (!json_encode(arena, value, JSON_ONE_LINE, &text, error))
         return false;
-    puts(text);
+    print_line(text);
     return true;
 }
 

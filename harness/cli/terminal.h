@@ -10,6 +10,8 @@ void terminal_guard(void);
 // One line on stderr, after the program's name.
 void print_message(const char *format, ...) PRINTF_LIKE(1);
 
+// On stdout.
+void print_line(const char *text);
 bool print_json(Arena *arena, const Value *value, Error *error);
 
 // The `metrics` and `unavailable` of a record, as a table.

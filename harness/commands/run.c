@@ -29,7 +29,7 @@ static bool spares_other_files(const Invocation *call, const Batch *batch, const
     return may_write_report(directory, error);
 }
 
-bool run_compute(const Invocation *call, const Value **results, Error *error) {
+bool run_compute(const Invocation *call, const Value **results, const char **json, Error *error) {
     const char *directory = value_get_text(call->options, "output");
     Batch batch;
     return batch_read(&call->context, call->arena, call->operands, call->operand_count, call->given,
@@ -37,7 +37,7 @@ bool run_compute(const Invocation *call, const Value **results, Error *error) {
            (!directory || (spares_other_files(call, &batch, directory, error) &&
                            prepare_directory(directory, error))) &&
            batch_run_and_tell(call, &batch, results, error) &&
-           (!directory || results_write(call->arena, directory, *results, error));
+           (!directory || results_write(call->arena, directory, *results, json, error));
 }
 
 const char *run_report_folder(const Invocation *call) {

@@ -12,8 +12,8 @@
     {"numbers-only", KEY_BOOLEAN, .help = "write only results.json, for `plot` to draw later"}
 // clang-format on
 
-// Computes the results, and saves them if there is a folder.
-bool run_compute(const Invocation *call, const Value **results, Error *error);
+// Computes the results, and saves them if there is a folder. Only then is `json` set.
+bool run_compute(const Invocation *call, const Value **results, const char **json, Error *error);
 
 // The folder that is to get figures and a report, or NULL.
 const char *run_report_folder(const Invocation *call);

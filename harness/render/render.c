@@ -23,11 +23,11 @@ static bool write_text(Arena *arena, const char *path, const char *text, Error *
     return (!arena->failed || NO_MEMORY(error)) && file_write(path, text, strlen(text), error);
 }
 
-bool results_write(Arena *arena, const char *directory, const Value *results, Error *error) {
-    const char *text = NULL;
-    return json_encode(arena, results, JSON_ONE_LINE, &text, error) &&
+bool results_write(Arena *arena, const char *directory, const Value *results, const char **json,
+                   Error *error) {
+    return json_encode(arena, results, JSON_ONE_LINE, json, error) &&
            write_text(arena, path_in(arena, directory, "results", ".json"),
-                      arena_printf(arena, "%s\n", text), error);
+                      arena_printf(arena, "%s\n", *json), error);
 }
 
 bool results_read(Arena *arena, const char *directory, const Value **results, Error *error) {

@@ -5,8 +5,9 @@
 #include "base/context.h"
 #include "base/values/value.h"
 
-// Saves results.json, and reads it back.
-bool results_write(Arena *arena, const char *directory, const Value *results, Error *error);
+// Saves results.json and gives its text, and reads it back.
+bool results_write(Arena *arena, const char *directory, const Value *results, const char **json,
+                   Error *error);
 bool results_read(Arena *arena, const char *directory, const Value **results, Error *error);
 
 typedef struct {

@@ -4,14 +4,18 @@
 
 static bool run(const Invocation *call, Error *error) {
     const Value *results = NULL;
-    if (!run_compute(call, &results, error))
+    const char *json = NULL; // The command line always has a folder.
+    if (!run_compute(call, &results, &json, error))
         return false;
     if (!call->json)
         print_verdicts(results);
     size_t undrawn = 0;
     const char *directory = run_report_folder(call);
-    return (!directory || render_and_tell(call, directory, results, &undrawn, error)) &&
-           (!call->json || print_json(call->arena, results, error));
+    if (directory && !render_and_tell(call, directory, results, &undrawn, error))
+        return false;
+    if (call->json)
+        print_line(json);
+    return true;
 }
 
 const Command RUN_COMMAND = {.kind = {"run", "sweeps, rates, verdicts, figures and a report",
