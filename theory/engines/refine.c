@@ -171,6 +171,8 @@ static bool open_side_by_side(const Refiner *refiner, Resolution first, Ascent *
     Refiner serial = *refiner;
     serial.context = &alone;
     const double depth = fmin(first.depth + 2 * DEPTH_MARGIN, PATCH_DEEPEST);
+    // So does the first, which has time to spare: what many steps drop would else call for a third.
+    first.depth = fmax(first.depth, depth - DEPTH_MARGIN);
     const Resolution resolutions[] = {first,
                                       resolution_at(refiner, finer(first.accuracy), depth, 1)};
     Estimate *estimates[] = {&ascent->coarse, &ascent->fine};
@@ -178,9 +180,11 @@ static bool open_side_by_side(const Refiner *refiner, Resolution first, Ascent *
     bool ok[2] = {true, true};
     const bool together = refiner->context->threads > 1;
 #pragma omp parallel for num_threads(2) if (together)
-    for (int i = 0; i < 2; i++)
+    for (int turn = 0; turn < 2; turn++) {
+        const int i = together ? 1 - turn : turn; // The longer goes to the thread that is awake.
         if (together || (ok[0] && ascent->coarse.outcome == OUTCOME_DONE))
             ok[i] = estimate_at(&serial, resolutions[i], estimates[i], &errors[i]);
+    }
     if (!ok[0] || !ok[1])
         *error = errors[ok[0]];
     ascent->spent =
