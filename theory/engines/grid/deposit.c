@@ -119,8 +119,14 @@ static int64_t stripe_start(const Sources *sources, Extent extent, double spacin
     return extent.top + rows * bin / BINS;
 }
 
+// In nanoseconds of one core.
+static double spreading_cost(Extent extent, size_t dim) {
+    return extent.multiplications / (dim == 1 ? 10 : 30);
+}
+
 static bool spread(const Context *context, Sources *sources, Extent extent, Lattice *next) {
-    const int threads = next->dim == 2 && extent.multiplications > 1e6 ? context->threads : 1;
+    const int threads =
+        next->dim == 2 && spreading_cost(extent, 2) > LEAST_SHARED ? context->threads : 1;
     // The kernel reads the bell up to 16 places past a patch, whose centre is rounded.
     const long half =
         (extent.longest[0] > extent.longest[1] ? extent.longest[0] : extent.longest[1]) / 2 + 18;
@@ -177,7 +183,7 @@ bool sources_deposit(const Context *context, Sources *sources, double spacing, L
     if (!cover(sources, next, &extent))
         return false;
     if (sources->depth <= PATCH_DEEPEST) {
-        *work += extent.multiplications / (next->dim == 1 ? 10 : 30);
+        *work += spreading_cost(extent, next->dim);
         return *work <= GRID_BUDGET && spread(context, sources, extent, next);
     }
     // A node meets the sources within about ten widths, and a tile scans every tile.

@@ -8,6 +8,10 @@
 
 enum { LATTICE_MOST_TILES = 1 << 17 };
 
+// Less work than this on a lattice, in nanoseconds, is not shared between threads. Moving the nodes
+// between cores would cost as much, and on a busy machine each wait costs far more.
+#define LEAST_SHARED 3e5
+
 // Node numbers stay exact in f64, with room to spare.
 #define FARTHEST_NODE 0x1p46
 

@@ -7,9 +7,6 @@
 
 enum { TILES_IN_BATCH = MAP_BATCH / TILE_NODES };
 
-// In nanoseconds. Less is not worth sharing between threads.
-#define LEAST_SHARED 5e4
-
 Mapper mapper_make(const Context *context, Arena *arena, const Score *score, int registers) {
     const size_t room = vector_padded(map_work(score, registers, false));
     return (Mapper){score, context->threads,
