@@ -253,6 +253,42 @@ def steep_map_far_from_the_origin():
     return against_unmoved(1e6, *modes, process, ["map_slope"], 1e-4, **sampler)
 
 
+def fold_between_the_nodes_of_a_plane():
+    factor = mixture([-0.111328125, 1.798671875], [1, 1e-6], [0, 0])
+    process = {"kind": "ve-smld", "T": 2.66805, "delta": 0.0017}
+    sampler = {"scheme": "heun", "steps": 13, "grid": "uniform"}
+    plane = case(product(Dice(1), 2, factor, True), process, OUTPUT[:3], 1e-2, **sampler)
+    return against_copies(plane, factor, 2)
+
+
+def scale_error_divided_by_alpha():
+    target = {"kind": "gaussian", "mean": -1.8740234375, "variances": [1]}
+    sampler = {"scheme": "ei-denoiser", "grid": [13.5, 0.000812], "prior": "exact"}
+    exact = case(target, {"kind": "vp"}, ["kl"], **sampler)
+    exact["score"] = {"kind": "perturbed", "scale": 1e-4}
+    return [exact, closed_form.distances(exact)]
+
+
+def far_mode_that_the_output_starves():
+    target = mixture([-1.451171875, -0.6943359375, 915], [1, 1, 0.072], 0.0224)
+    process = {"kind": "vp-linear", "T": 1, "delta": 0.139}
+    sampler = {"scheme": "ddpm", "eta": 1, "steps": 22, "grid": "log-snr"}
+    return against_particles(case(target, process, ["kl_reverse_data"], 0.1, **sampler))
+
+
+def edge_under_slight_noise():
+    target = {"kind": "piecewise", "smoothness": 2, "noise": 0.0194}
+    process = {"kind": "vp", "T": 6.24, "delta": 0.000146}
+    return against_particles(case(target, process, ["early_kl"], 1e-3))
+
+
+def points_thrown_by_a_stiff_last_stage():
+    target = mixture([1.373046875, 0.3662109375, 1.1044921875], [1, 0.0235, 1], [0.151, 0, 0])
+    process = {"kind": "vp", "T": 14.8, "delta": 1.66e-8}
+    exact = case(target, process, ["w2"], 1e-3, scheme="heun", steps=2)
+    return against_particles(exact | {"score": {"kind": "perturbed", "scale": -0.03}})
+
+
 def moments_of_a_plane_without_its_tails():
     factor = mixture([-0.466796875, 1.0419921875], [1, 0.2], [0.797, 0.401])
     process = {"kind": "vp", "T": 443, "delta": 0.248}
@@ -324,6 +360,11 @@ def slope_far_from_the_origin():
         sampled_tv_near_one,
         long_step_in_f32,
         path_kl_to_the_last_bit,
+        fold_between_the_nodes_of_a_plane,
+        scale_error_divided_by_alpha,
+        far_mode_that_the_output_starves,
+        edge_under_slight_noise,
+        points_thrown_by_a_stiff_last_stage,
         last_terms_that_are_small_by_chance,
     ],
 )

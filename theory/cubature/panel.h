@@ -3,7 +3,7 @@
 
 #include "models/targets/laws/law.h"
 
-enum { PANEL_SIDE = 16, PANEL_MOST_NODES = PANEL_SIDE * PANEL_SIDE, MOST_INTEGRANDS = 9 };
+enum { PANEL_SIDE = 16, PANEL_MOST_NODES = PANEL_SIDE * PANEL_SIDE, MOST_INTEGRANDS = 10 };
 
 enum { PANEL_LAST_TERMS = 6 };
 
@@ -11,7 +11,7 @@ typedef struct {
     size_t dim, count; // Node n is number n % PANEL_SIDE along axis 0.
     double nodes[PANEL_SIDE], weights[PANEL_SIDE];
     double last_terms[PANEL_SIDE][PANEL_LAST_TERMS]; // Values to the highest Legendre coefficients.
-    double to_powers[PANEL_SIDE][PANEL_SIDE]; // Values to the coefficients of 1, u, u^2, ...
+    double to_powers[PANEL_SIDE][PANEL_SIDE];        // Values to the coefficients of 1, u, u^2, ...
 } PanelRule;
 
 typedef struct {

@@ -27,6 +27,7 @@ static void evaluate(const void *data, Panel *panel, double *work) {
         values[SUM_UNCOVERED][n] = unknown || nodes.folded[n] ? q[n] : 0;
         values[SUM_STRAY][n] = stray ? p[n] : 0;
         values[SUM_FOLDED][n] = nodes.folded[n] ? p[n] : 0;
+        values[SUM_LEAPING][n] = nodes.leaps[n] ? p[n] : 0;
         for (size_t k = SUM_FLOOR; k < MOST_INTEGRANDS; k++)
             present[k] |= values[k][n] != 0;
         size = p[n] > 0 && fabs(nodes.log_p[n]) > size ? fabs(nodes.log_p[n]) : size;

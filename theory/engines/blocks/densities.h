@@ -10,7 +10,8 @@ typedef struct {
     double log_p[PANEL_MOST_NODES], log_q[PANEL_MOST_NODES];
     double log_floor[PANEL_MOST_NODES]; // p may be short by this much.
     bool folded[PANEL_MOST_NODES];      // The map reverses orientation here.
-    double cost; // Of finding them, in nanoseconds of one core.
+    bool leaps[PANEL_MOST_NODES];       // It must fold somewhere between here and the next node.
+    double cost;                        // Of finding them, in nanoseconds of one core.
 } NodeDensities;
 
 typedef struct {
@@ -29,7 +30,8 @@ typedef enum {
     SUM_FLOOR,     // By how much the floor could lower KL.
     SUM_UNCOVERED, // q's mass where p is unknown or folded. KL leaves out the unknown part.
     SUM_STRAY,     // p's mass where q has none, which the reverse KL leaves out.
-    SUM_FOLDED     // p's mass on the reversed branches of a fold.
+    SUM_FOLDED,    // p's mass on the reversed branches of a fold.
+    SUM_LEAPING    // p's mass beside a fold that lies between nodes.
 } DensitySum;
 
 typedef struct {

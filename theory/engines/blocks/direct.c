@@ -32,6 +32,21 @@ static void find_log_q(const Direct *direct, NodeDensities *nodes, double *work)
                  &(Query){count, count, nodes->y, .log_density = nodes->log_q, .work = work});
 }
 
+// A stiff step reflects points through the nearest mode, which keeps a plane's orientation. Only
+// the thin ridge between two modes folds, and it shows as a move against the slope.
+static bool leaps(const double *y, const double *slope, size_t n) {
+    enum { N = PANEL_MOST_NODES };
+    bool against = false;
+    for (size_t axis = 0; slope[n] + slope[3 * (size_t)N + n] < 0 && axis < 2; axis++) {
+        const size_t step = axis ? PANEL_SIDE : 1, next = n + step;
+        if (n / step % PANEL_SIDE + 1 < PANEL_SIDE)
+            against |= (y[next] - y[n]) * slope[axis * N + n] +
+                           (y[N + next] - y[N + n]) * slope[(2 + axis) * N + n] <
+                       0;
+    }
+    return against;
+}
+
 static void densities_over_x(const void *data, const Panel *panel, NodeDensities *nodes,
                              double *work) {
     const Direct *direct = data;
@@ -47,6 +62,7 @@ static void densities_over_x(const void *data, const Panel *panel, NodeDensities
                                   : slope[n] * slope[3 * N + n] - slope[N + n] * slope[2 * N + n];
         volume[n] = fabs(determinant);
         nodes->folded[n] = determinant < 0;
+        nodes->leaps[n] = direct->rule.dim == 2 && leaps(nodes->y, slope, n);
         nodes->log_floor[n] = p->log_floor;
     }
     kernels_best()->log(volume, volume, N);
@@ -65,7 +81,7 @@ static void densities_over_y(const void *data, const Panel *panel, NodeDensities
     for (size_t n = 0; n < count; n++) {
         nodes->log_p[n] = nodes->log_p[n] < INFINITY ? fmax(nodes->log_p[n], LOG_ZERO) : LOG_ZERO;
         nodes->log_floor[n] = LOG_ZERO;
-        nodes->folded[n] = false;
+        nodes->folded[n] = nodes->leaps[n] = false;
     }
 }
 
@@ -93,12 +109,11 @@ static bool start(Arena *arena, const BlockPair *pair, const Pullback *pullback,
     const Pushforward *p = pair->p;
     const Law *law = p->score->law;
     const bool *wanted = pair->comparison->wanted, mapped = p->map.count > 0;
-    *direct = (Direct){pair, pullback,
-                       .wanted = {wanted[KL], wanted[KL_REVERSE], wanted[TV] || mapped}};
+    *direct =
+        (Direct){pair, pullback, .wanted = {wanted[KL], wanted[KL_REVERSE], wanted[TV] || mapped}};
     panel_rule_make_closed(law->dim, &direct->rule);
-    direct->densities =
-        (DensityPair){&direct->rule,  densities_over_x, direct,        p->work,
-                      direct->wanted, pair->rounding,   pair->aliasing};
+    direct->densities = (DensityPair){&direct->rule,  densities_over_x, direct,        p->work,
+                                      direct->wanted, pair->rounding,   pair->aliasing};
     const double nodes = (double)direct->rule.count;
     if (pullback) {
         direct->densities.densities = densities_over_y;
@@ -150,13 +165,31 @@ static void bracket_folds(double folded, Distances *distances) {
     distances->bracket[KL] = distances->bracket[KL_REVERSE] = distances->bracket[TV] = true;
 }
 
-// A fold that lies where q has no mass changes only the reverse KL. Summing the branches raises it
-// by their entropy, which is small if the fold is in p's tail.
-static void allow_for_stray_folds(double p_folded, double tolerance, Distances *distances) {
-    Interval *reverse = &distances->of[KL_REVERSE];
+// A fold where q has little mass counts that mass three times, against branches of p no thinner
+// than the domain's corners. Summing the branches also raises the reverse KL by their entropy,
+// which is small if the fold is in p's tail.
+static void allow_for_slight_folds(double q_folded, double p_folded, Resolution resolution,
+                                   Distances *distances) {
+    Interval *of = distances->of;
+    for (Distance d = KL; d <= TV; d++) {
+        const double overcount = 3 * q_folded * (d == KL ? 2 * resolution.depth : 1);
+        of[d].low = fmax(of[d].low - overcount, 0);
+    }
     const double entropy = p_folded < 1e-4 ? 100 * p_folded : log(9);
-    reverse->high += entropy;
-    distances->bracket[KL_REVERSE] = entropy > tolerance * reverse->value;
+    of[KL_REVERSE].high += entropy;
+    distances->bracket[KL_REVERSE] = entropy > resolution.tolerance * of[KL_REVERSE].value;
+}
+
+// Beyond a fold that no node meets, branches too small to meet may add to p where q is. They count
+// for the more in KL as p is thinner there, which is by exp(-KL) on average.
+static void allow_for_hidden_folds(double p_leaping, double tolerance, Distances *distances) {
+    Interval *of = distances->of;
+    const double hidden = 10 * p_leaping,
+                 changes[] = {log1p(hidden * exp(fmin(of[KL].value + 2, 700))), 0, hidden};
+    for (Distance d = KL; d <= TV; d++) {
+        of[d].low = fmax(of[d].low - changes[d], 0);
+        distances->bracket[d] |= changes[d] > tolerance * of[d].value;
+    }
 }
 
 // The part of a missing mass that could be whole modes, and so lie anywhere.
@@ -205,8 +238,9 @@ static void conclude(const Direct *direct, BlockResult *result) {
     if (folded > 1e-3 * pair->resolution.tolerance * smallest)
         bracket_folds(folded, &result->distances);
     else
-        allow_for_stray_folds(sums[SUM_FOLDED].value, pair->resolution.tolerance,
-                              &result->distances);
+        allow_for_slight_folds(folded, sums[SUM_FOLDED].value, pair->resolution,
+                               &result->distances);
+    allow_for_hidden_folds(sums[SUM_LEAPING].value, pair->resolution.tolerance, &result->distances);
     result->saturated = p->blur.tile_count ? p->saturated : direct->panels.exhausted;
 }
 
@@ -216,11 +250,15 @@ static double looseness(const Direct *direct) {
     return distances_looseness(&result.distances, direct->wanted);
 }
 
+static bool has_folds(const Direct *direct) {
+    return direct->sums[SUM_FOLDED].value + direct->sums[SUM_LEAPING].value > 0;
+}
+
 // The way back finds one branch of p, so it is only for a map in which no fold has been seen.
 static bool try_over_y(const Context *context, Arena *arena, const Direct *over_x, Direct *over_y,
                        Error *error) {
     const BlockPair *pair = over_x->pair;
-    if (!over_x->panels.exhausted || over_x->sums[SUM_FOLDED].value > 0 || pair->p->blur.tile_count)
+    if (!over_x->panels.exhausted || has_folds(over_x) || pair->p->blur.tile_count)
         return true;
     const Pullback made = pullback_make(arena, pair->p, pair->comparison->sampler,
                                         fmax(1e-2 * pair->relative, 1e-13));
@@ -231,8 +269,8 @@ static bool try_over_y(const Context *context, Arena *arena, const Direct *over_
 }
 
 static bool is_better_over_y(const Direct *over_x, const Direct *over_y, double factor) {
-    return over_y->panels.evaluated && over_x->sums[SUM_FOLDED].value == 0 &&
-           unseen_q(over_y) < 1e-6 && factor * looseness(over_y) < looseness(over_x);
+    return over_y->panels.evaluated && !has_folds(over_x) && unseen_q(over_y) < 1e-6 &&
+           factor * looseness(over_y) < looseness(over_x);
 }
 
 // Most maps need little of the budget. The rest goes where it promises more: across ridges the

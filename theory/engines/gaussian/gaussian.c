@@ -16,7 +16,8 @@ bool gaussian_run(const Context *context, Arena *arena, const Axes *axes, const 
     if (arena->failed)
         return NO_MEMORY(error);
     for (size_t s = 0; s < stages; s++) {
-        per_stage[s] = 1 + model->scale;
+        // The sum is rounded, and a denoiser divides that error by alpha.
+        per_stage[s] = 1 + model->scale + (model->scale == 0 ? 0 : jitter / 4);
         per_stage[stages + s] = score_bias(model, program->stages[s].level);
     }
     *run = (AffineAxes){axes->count, axes->mean,         axes->variance, axes->direction,

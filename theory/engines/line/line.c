@@ -50,7 +50,7 @@ static void densities(const void *data, const Panel *panel, NodeDensities *nodes
     for (int n = 0; n < TERMS; n++) {
         nodes->log_p[n] += log_rise[n], nodes->log_q[n] += log_rise[n],
             nodes->log_floor[n] += log_rise[n];
-        nodes->folded[n] = false;
+        nodes->folded[n] = nodes->leaps[n] = false;
     }
     nodes->cost = TERMS * ((double)line->pair->p->score->law->cost +
                            200 * (span->cell ? (double)span->cell->count : 0));

@@ -174,13 +174,30 @@ static double squared_jump(Arena *arena, const Law *law, double alpha) {
     return alpha * alpha * (total + farthest);
 }
 
+// A last stage that is too stiff, as Heun's is on atoms, throws a stray point this many times its
+// distance from the nearest mode.
+static double last_throw(const Law *law, const Program *program) {
+    const Mixture *mixture = law_as_mixture(law);
+    const Stage *last = &program->stages[program->count - 1];
+    if (!mixture || last->ask != ASK_SCORE || !last->update_count)
+        return 1;
+    double variance = INFINITY, gain = 0;
+    for (size_t i = 0; i < mixture->count * mixture->widths; i++)
+        variance = fmin(variance, noised_variance(last->level, mixture->variances[i]));
+    const Update *update = &last->updates[last->update_count - 1];
+    for (const Summand *s = update->summands; s < update->summands + update->count; s++)
+        gain += fabs(s->weight) * (s->source == REGISTER_ANSWER ? 1 / variance : -1);
+    return fmax(gain, 1);
+}
+
 static bool couple(const Subject *subject, Arena *arena, Estimates *estimates, Error *error) {
     const SamplerCase *c = subject->c;
     Coupling coupling = {.sampler = &c->sampler,
                          .eta = plan_is_random(&c->sampler.program) ? c->sampler.eta : 0,
                          .limit = c->divergence_limit};
-    const double jump =
-        squared_jump(arena, subject->fine.score.law, sampler_end(&c->sampler).alpha);
+    const Law *law = subject->fine.score.law;
+    const double jump = squared_jump(arena, law, sampler_end(&c->sampler).alpha) *
+                        pow(last_throw(law, &c->sampler.program), 2);
     bool undefined = false;
     if (!plan_coupling(arena, &coupling, &undefined, error))
         return false;

@@ -237,6 +237,24 @@ static void allow_for_light_modes(const Subject *subject, const Comparison *comp
     of[KL_REVERSE].high -= unseen * log(lightest);
 }
 
+// The output's modes lie at alpha times the data's. This is the most that it costs in log q, which
+// counts if the sampler gives a far mode too little mass to be met.
+static double worst_shrinkage(const Law *law, const Comparison *comparison) {
+    const Mixture *mixture = law_as_mixture(law);
+    const Level reference = comparison->reference;
+    const double shrinkage = reference.alpha - sampler_end(comparison->sampler).alpha;
+    double worst = 0;
+    for (size_t k = 0; mixture && shrinkage > 0 && k < mixture->count; k++) {
+        double square = 0, variance = INFINITY;
+        for (size_t j = 0; j < law->dim; j++)
+            square += pow(shrinkage * mixture->means[k * law->dim + j], 2);
+        for (size_t j = 0; j < mixture->widths; j++)
+            variance = fmin(variance, mixture->variances[k * mixture->widths + j]);
+        worst = fmax(worst, square / (2 * noised_variance(reference, variance)));
+    }
+    return worst;
+}
+
 static bool compare(const Subject *subject, const Walk *walk, size_t points, Estimates *estimates,
                     Error *error) {
     const Poll poll = {.first = &subject->fine,
@@ -258,10 +276,13 @@ static bool compare(const Subject *subject, const Walk *walk, size_t points, Est
     // layer where noise blurs the edge of a density.
     const double unseen = 3 / (double)points;
     estimates->of[TV].low = fmin(estimates->of[TV].low, 1 - unseen);
+    const Law *law = subject->fine.score.law;
     const bool has_edge =
-        walk->comparison->reference.sigma == 0 && !subject->fine.score.law->smooth;
+        walk->comparison->reference.sigma == 0 && (!law->smooth || law->composite);
     for (Distance d = 0; has_edge && d <= TV; d++)
         estimates->of[d].high += unseen;
+    if (walk->comparison->sampler)
+        estimates->of[KL_REVERSE].high += unseen * worst_shrinkage(law, walk->comparison);
     allow_for_light_modes(subject, walk->comparison, (double)points, estimates->of);
     return true;
 }
