@@ -285,17 +285,18 @@ def test_a_changed_header_never_crashes(diffbound):
         assert done.returncode in (0, 2), done.stderr
 
 
-def test_a_checkpoint_of_format_1_opens_and_resumes(diffbound):
-    """Both files are as version 0.1 wrote them, the second after a SIGINT."""
+@pytest.mark.parametrize(("form", "tv"), [(1, 0.0987703084), (2, 0.1051463839)])
+def test_a_released_checkpoint_opens_and_resumes(diffbound, form, tv):
+    """The files are as versions 0.1 and 0.2 wrote them, the second of each after a SIGINT."""
     stored = Path(__file__).parents[1] / "formats"
     path = write_case(diffbound, width=4, depth=1, steps=3000, batch=2048)
-    path.write_bytes((stored / "finished-1.safetensors").read_bytes())
+    path.write_bytes((stored / f"finished-{form}.safetensors").read_bytes())
     words = (*MEASURE, "metrics=[tv]", "sampler.steps=16")
-    assert diffbound.json(*words)["metrics"]["tv"]["value"] == pytest.approx(0.0987703084, rel=1e-6)
+    assert diffbound.json(*words)["metrics"]["tv"]["value"] == pytest.approx(tv, rel=1e-6)
     assert "trained already" in diffbound(*TRAIN).stderr
-    path.write_bytes((stored / "interrupted-1.safetensors").read_bytes())
+    path.write_bytes((stored / f"interrupted-{form}.safetensors").read_bytes())
     assert "resuming" in diffbound(*TRAIN).stderr
-    assert diffbound.json(*words)["metrics"]["tv"]["value"] == pytest.approx(0.0987703084, rel=0.3)
+    assert diffbound.json(*words)["metrics"]["tv"]["value"] == pytest.approx(tv, rel=0.3)
 
 
 def test_a_score_trained_on_demand_is_the_one_that_train_writes(diffbound):

@@ -76,7 +76,8 @@ static bool take_belongings(Training *training, Residence *residence) {
 
 void training_enter(Training *training, int threads) {
     training->calls = 0;
-    training->descended = training->given_up = false;
+    training->descended = false;
+    training->given_up = false;
     if (training->device) {
         device_note(training->device, USE_TRAINING);
         device_enter(training->device);
