@@ -289,6 +289,30 @@ def points_thrown_by_a_stiff_last_stage():
     return against_particles(exact | {"score": {"kind": "perturbed", "scale": -0.03}})
 
 
+def light_modes_beyond_the_image_in_a_plane():
+    factor = mixture([0.199, -8], [1, 1e-6], [0, 0])
+    process = {"kind": "rf", "T": 1, "delta": 0.258}
+    sampler = {"scheme": "ei-denoiser", "steps": 1}
+    plane = case(product(Dice(), 2, factor), process, ["kl_reverse"], 1e-4, **sampler)
+    return against_copies(plane, factor, 2)
+
+
+def waves_of_the_transform():
+    factor = mixture([0.6357421875, -0.056640625], [1, 1], [0.46, 0.774])
+    process = {"kind": "ve-edm", "T": 1120, "delta": 0.419}
+    sampler = {"scheme": "heun", "steps": 3, "grid": "geometric"}
+    return against_copies(
+        case(product(Dice(), 2, factor), process, OUTPUT[:3], **sampler), factor, 2
+    )
+
+
+def guard_of_a_fold_across_an_atom():
+    modes = [-2.3447265625, -1.087890625], [1, 0.0212], 0
+    process = {"kind": "ve-edm", "T": 35.2, "delta": 1e-8}
+    sampler = {"scheme": "dpmpp-2m", "steps": 15, "grid": "uniform"}
+    return against_unmoved(1e3, *modes, process, OUTPUT, 1e-6, **sampler)
+
+
 def moments_of_a_plane_without_its_tails():
     factor = mixture([-0.466796875, 1.0419921875], [1, 0.2], [0.797, 0.401])
     process = {"kind": "vp", "T": 443, "delta": 0.248}
@@ -360,6 +384,9 @@ def slope_far_from_the_origin():
         sampled_tv_near_one,
         long_step_in_f32,
         path_kl_to_the_last_bit,
+        light_modes_beyond_the_image_in_a_plane,
+        waves_of_the_transform,
+        guard_of_a_fold_across_an_atom,
         fold_between_the_nodes_of_a_plane,
         scale_error_divided_by_alpha,
         far_mode_that_the_output_starves,

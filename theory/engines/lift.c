@@ -37,6 +37,7 @@ typedef struct {
     const Product *product;
     double envelope; // The largest |H| met.
     double work;
+    size_t parts, evaluations; // For the next band to start from, and in this one.
 } Transform;
 
 // log H, for H the integral of p^z q^(1-z) at z = 1/2 + i omega. It adds over factors.
@@ -75,8 +76,29 @@ static double tv_integrand(double omega, void *data) {
     Transform *transform = data;
     const double complex log_h = log_transform(transform, omega);
     const double loss = -expm1(creal(log_h)), half_sine = sin(cimag(log_h) / 2);
+    transform->evaluations++;
     transform->envelope = fmax(transform->envelope, 1 - loss);
     return (loss + 2 * (1 - loss) * half_sine * half_sine) / (M_PI * (0.25 + omega * omega));
+}
+
+// Over many waves of H a rule can agree with its own check by chance. So a band starts from as many
+// parts as the last one ended with.
+static Integral integrate_band(Transform *transform, double low, double high, double absolute,
+                               double relative) {
+    enum { RULE_NODES = 21, MOST_PARTS = 32, MOST_PANELS = 256 };
+    const size_t parts = transform->parts;
+    const double width = (high - low) / (double)parts;
+    const Accuracy accuracy = {absolute / (double)parts, relative, MOST_PANELS / parts};
+    Integral sum = {0};
+    transform->envelope = 0, transform->evaluations = 0;
+    for (size_t i = 0; i < parts; i++) {
+        const Integral part = integrate(tv_integrand, transform, low + width * (double)i,
+                                        low + width * (double)(i + 1), accuracy);
+        sum.value += part.value, sum.error += part.error;
+    }
+    const size_t panels = (transform->evaluations / RULE_NODES + parts) / 2;
+    transform->parts = panels < MOST_PARTS ? panels : MOST_PARTS;
+    return sum;
 }
 
 // A spectrum's nodes straddle the kink of |p - q|. Their own TV shows how much that costs.
@@ -90,7 +112,7 @@ static double kink_error(const BlockResult *block) {
 
 // Integrates over widening bands. H decays from `knee` on, and past the last band it is taken as 0.
 static Interval fourier_tv(const Product *product, double tolerance) {
-    Transform transform = {product};
+    Transform transform = {product, .parts = 1};
     const double hellinger = -expm1(creal(log_transform(&transform, 0)));
     if (isnan(hellinger))
         return interval_point(NAN);
@@ -102,9 +124,7 @@ static Interval fourier_tv(const Product *product, double tolerance) {
     double low = 0, high = product->block_count ? fmin(1, knee) : knee;
     for (int band = 0; band < 120 && transform.work < MOST_WORK; band++) {
         const double allowed = tolerance / 16 * fmax(sum, hellinger);
-        transform.envelope = 0;
-        const Integral part = integrate(tv_integrand, &transform, low, high,
-                                        (Accuracy){allowed, tolerance / 16, 256});
+        const Integral part = integrate_band(&transform, low, high, allowed, tolerance / 16);
         sum += part.value, sum_error += part.error;
         const double tail = M_2_PI * atan(0.5 / high), change = fabs(sum + tail - estimate);
         estimate = sum + tail;
@@ -130,8 +150,7 @@ static Interval fourier_tv(const Product *product, double tolerance) {
 
 static Interval product_tv(const Product *product, double tolerance) {
     const double factors = product_differing_factors(product);
-    double rounding = 0,
-           block_error = 0;
+    double rounding = 0, block_error = 0;
     Interval largest = {0};
     bool singular = false;
     for (size_t i = 0; i < product->axis_count; i++) {

@@ -201,10 +201,11 @@ static double in_light_modes(const Law *law, double missing) {
     return fmin(light, missing);
 }
 
-// What the sum of a density lacks of its mass, beyond its own errors.
+// The most that the sum of a density may lack of its mass, or 0 if its own errors explain the lack.
 static double missing_mass(const Direct *direct, DensitySum sum, double mass) {
-    const Integral found = direct->sums[sum];
-    return fmax(mass - found.value - found.error - 8 * direct->densities.rounding, 0);
+    const double lack = mass - direct->sums[sum].value,
+                 error = direct->sums[sum].error + 8 * direct->densities.rounding;
+    return lack > error ? lack + error : 0;
 }
 
 // Over x, the mass of q that is uncovered lies in folds, and is counted three times.

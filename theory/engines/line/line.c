@@ -168,9 +168,11 @@ static bool compare_densities(const Context *context, Arena *arena, Line *line, 
     const BlockPair *pair = line->pair;
     const LineLaw *p = &line->p;
     const Law *law = pair->p->score->law;
+    const double guard =
+        p->folds ? GUARD_ULPS * DBL_EPSILON * box_extent(pair->q_bounds) / pair->q_scale : 0;
     const DensityPair both = {
-        &line->rule,    densities,     line, law->work, pair->comparison->wanted,
-        pair->rounding, pair->aliasing};
+        &line->rule,   densities, line, law->work, pair->comparison->wanted, pair->rounding + guard,
+        pair->aliasing};
     Panels panels = {0};
     Integral sums[MOST_INTEGRANDS];
     panel_rule_make(1, &line->rule);
