@@ -52,5 +52,7 @@ def distances(case):
     for name, terms in (("kl", log_q - log_p), ("tv", -np.expm1(np.minimum(log_p - log_q, 0)))):
         fine, coarse = (np.trapezoid((q * terms)[::k], y[::k]) for k in (1, 2))
         radius = 4 * abs(fine - coarse) + 1e-3 * fine + 1e-5
-        found[name] = (fine - radius, fine + radius)
+        if name == "tv":  # p may be a spike between two points.
+            radius += (q * np.gradient(y)).max()
+        found[name] = (float(fine - radius), float(fine + radius))
     return found
