@@ -12,7 +12,7 @@ typedef struct {
     void *listener;
     struct Store *store;     // Optional; see store.h.
     struct Commons *commons; // Optional: for the arenas that cases are prepared in.
-    struct Device *device;   // NULL for the processor alone; see kernels/device.h.
+    struct Device *device;   // NULL for the processor alone; see kernels/device/device.h.
 } Context;
 
 // For one part of a call, which shares all that the whole has but does not report its progress.
