@@ -36,7 +36,8 @@ bool panels_cover_law(Arena *arena, const Law *law, Level level, double reach, d
 
 typedef struct {
     const PanelRule *rule;
-    // Fills the panel's sums and cost. Called from several threads, each with its own `work` doubles.
+    // Fills the panel's sums and cost. Called from several threads, each with its own `work`
+    // doubles.
     void (*evaluate)(const void *data, Panel *panel, double *work);
     const void *data;
     size_t work;

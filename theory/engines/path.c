@@ -45,7 +45,7 @@ static PathStep path_step(const SamplerCase *c, size_t k) {
                       exp(log_signal) * noise_ratio * noise_ratio,
                       s->level.alpha * share,
                       share * s->level.sigma * s->level.sigma,
- weight_error_at(t)};
+                      weight_error_at(t)};
 }
 
 // The KL between two Gaussian kernels whose means are affine in x.
@@ -70,7 +70,8 @@ static bool axes_kl(const Context *context, const PathStep *step, Integral *sum,
         const double kl = (gap / noise + kl_term(log_ratio)) / 2;
         sum->value += axes->copies[i] * kl;
         sum->error += axes->copies[i] * ((sqrt(gap) + rounding) * rounding / noise +
-                                         (fabs(expm1(log_ratio)) + log_rounding) * log_rounding + 2 * weight_error * kl);
+                                         (fabs(expm1(log_ratio)) + log_rounding) * log_rounding +
+                                         2 * weight_error * kl);
     }
     arena_free(&arena);
     return ok;
@@ -119,7 +120,7 @@ static bool block_kl(const Context *context, const PanelRule *rule, const PathSt
                                      relative,
                                      relative * noise / fmax(1, per_slope) /
                                          (double)c->sampler.steps,
- BUDGET / (double)c->sampler.steps};
+                                     BUDGET / (double)c->sampler.steps};
     Integral terms[2];
     if (!expectation_find(context, rule, &expectation, terms, error))
         return false;
@@ -169,9 +170,16 @@ static void squared_error(const void *data, const Query *at, double *values, dou
 static bool block_score_error(const Context *context, const PanelRule *rule, const PathStep *step,
                               Integral *sum, Error *error) {
     const Law *law = step->score->law;
-    const Expectation expectation = {
-        law, step->t, ASK_SCORE, false, squared_error, step, 1, law->work, step->c->tolerance / 10,
- .budget = BUDGET / (double)step->c->sampler.steps};
+    const Expectation expectation = {law,
+                                     step->t,
+                                     ASK_SCORE,
+                                     false,
+                                     squared_error,
+                                     step,
+                                     1,
+                                     law->work,
+                                     step->c->tolerance / 10,
+                                     .budget = BUDGET / (double)step->c->sampler.steps};
     if (!expectation_find(context, rule, &expectation, sum, error))
         return false;
     *sum = (Integral){sum->value * step_weight(step), sum->error * step_weight(step)};

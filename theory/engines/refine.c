@@ -228,7 +228,8 @@ static bool finish_ascent(const Refiner *refiner, Ascent *ascent, Refined *refin
     double least = INFINITY;
     for (int level = 2, stalls = 0; ascent->fine.outcome == OUTCOME_DONE; level++) {
         keep_best(&ascent->fine, &ascent->coarse, level == 2, &refined->distances);
-        const double missed = distances_looseness(&refined->distances, refiner->wanted) / refiner->c->tolerance;
+        const double missed =
+            distances_looseness(&refined->distances, refiner->wanted) / refiner->c->tolerance;
         stalls = missed < least / 3 || is_shallow(ascent) ? 0 : stalls + 1;
         least = fmin(least, missed);
         if (missed <= 1 || stalls == 2 || level == MOST_LEVELS || ascent->ended ||

@@ -17,7 +17,7 @@ Pullback pullback_make(Arena *arena, const Pushforward *p, const Sampler *sample
 // A guess at one point's cost, in nanoseconds of one core.
 double pullback_cost(const Pullback *pullback);
 
-// `count` is a multiple of MOST_TRAJECTORIES, up to a panel's nodes. A point gets NaN if no way back
-// is found, or the way crosses a fold. Gives the cost of them all.
+// `count` is a multiple of MOST_TRAJECTORIES, up to a panel's nodes. A point gets NaN if no way
+// back is found, or the way crosses a fold. Gives the cost of them all.
 double pullback_evaluate(const Pullback *pullback, size_t count, const double *y, double *log_p,
                          double *work);

@@ -202,9 +202,10 @@ static Passage sweep_backwards(const Flow *flow, double *points, double *path, d
                 guess_earlier(flow, k, x + size, x + 2 * size, x);
             const Program step = {flow->first_order.stages + k, 1, flow->first_order.registers};
             stages += 1 + invert(flow,
-                   (Inversion){step, x, x + size, sweep ? images + k * size : NULL,
-                               0.1 * width_at(flow, k)},
-                   settled, work).stages;
+                                 (Inversion){step, x, x + size, sweep ? images + k * size : NULL,
+                                             0.1 * width_at(flow, k)},
+                                 settled, work)
+                              .stages;
         }
         memset(lost, 0, sizeof lost);
         follow(flow, path, images, lost, work);

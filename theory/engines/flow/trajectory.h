@@ -20,7 +20,7 @@ typedef struct {
     double log_volume[MOST_TRAJECTORIES]; // Of the map from the prior to the output.
     bool folded[MOST_TRAJECTORIES];       // Some step reverses a direction here.
     bool lost[MOST_TRAJECTORIES];         // No way back was found.
-    size_t stages; // That ran on the way back, which is its cost.
+    size_t stages;                        // That ran on the way back, which is its cost.
 } Passage;
 
 // Lack of memory is left in the arena.

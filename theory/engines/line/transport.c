@@ -54,8 +54,8 @@ static void evaluate(const void *data, Panel *panel, double *work) {
     if (coupling->wanted[W1])
         panel->sums[0] =
             panel_forgive(panel_integrate_absolute(&coupling->rule, panel->box, gap), rounding);
-    panel->sums[1] =
-        panel_forgive(panel_integrate_kinked(&coupling->rule, panel->box, square), 2 * largest * rounding);
+    panel->sums[1] = panel_forgive(panel_integrate_kinked(&coupling->rule, panel->box, square),
+                                   2 * largest * rounding);
 }
 
 static const Cell *cell_from(const LineLaw *law, int side, size_t index) {

@@ -9,8 +9,7 @@ static bool compare_with_cloud(const Context *context, Arena *arena, const Block
     if (result->outcome != OUTCOME_DONE)
         return true;
     plane_moment_transport(pair, cloud, &result->distances);
-    return !tighten ||
-           plane_tighten_transport(context, arena, pair, cloud, result, error);
+    return !tighten || plane_tighten_transport(context, arena, pair, cloud, result, error);
 }
 
 static bool compare_densities(const Context *context, Arena *arena, const BlockPair *pair,

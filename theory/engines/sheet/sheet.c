@@ -121,8 +121,8 @@ static double half_difference(const double *p, const double *q, size_t count) {
 
 // The patches are filled in rounds that each span the sheet, so that the first shows the cost of
 // all. False if that is over budget.
-static bool fill_patches(const Context *context, const Filler *filler, size_t count, Filling *patches,
-                         double *work, Filling *total) {
+static bool fill_patches(const Context *context, const Filler *filler, size_t count,
+                         Filling *patches, double *work, Filling *total) {
     enum { ROUNDS = 17 };
     const size_t room = vector_padded(filler->p.work);
     for (size_t round = 0; round < ROUNDS; round++) {
@@ -149,7 +149,8 @@ bool sheet_fill(const Context *context, Arena *arena, const BlockPair *pair, con
     filler.p = pullback_make(arena, pair->p, pair->comparison->sampler,
                              fmax(1e-5 * tv * fmin(1e3 * tv + 1e-2, 1), 1e-13));
     const size_t count = sheet->size[0] * sheet->size[1];
-    double *work = ARENA_NEW(arena, double, vector_padded(filler.p.work) * (size_t)context->threads);
+    double *work =
+        ARENA_NEW(arena, double, vector_padded(filler.p.work) * (size_t)context->threads);
     Filling *patches = ARENA_NEW(arena, Filling, count / PATCH_NODES), total = {0};
     sheet->p = ARENA_NEW(arena, double, count), sheet->q = ARENA_NEW(arena, double, count);
     if (arena->failed)

@@ -11,7 +11,7 @@ typedef struct {
     double *p, *q;
     double noise;     // The relative error of the masses, as their sums show it.
     bool has_unknown; // That error may be mass that is missing, from anywhere.
-    double spent; // On filling it, in nanoseconds of one core.
+    double spent;     // On filling it, in nanoseconds of one core.
 } Sheet;
 
 // Leaves `count` at 0 if no affordable lattice resolves both laws.
