@@ -95,3 +95,17 @@ def euler_w2():
         return abs(spread - math.hypot(1, end))
 
     return w2
+
+
+@pytest.fixture
+def measure(diffbound):
+    """From a case to its metrics' intervals."""
+
+    def metrics(case, *words):
+        found = diffbound.json("measure", diffbound.write("case.json", case), *words)["metrics"]
+        return {
+            name: {key: float(metric[key]) for key in ("value", "low", "high")}
+            for name, metric in found.items()
+        }
+
+    return metrics
