@@ -289,6 +289,14 @@ def points_thrown_by_a_stiff_last_stage():
     return against_particles(exact | {"score": {"kind": "perturbed", "scale": -0.03}})
 
 
+def points_thrown_from_beyond_an_edge():
+    outliers = {"share": 1e-12, "target": {"kind": "gaussian", "mean": -4.7, "variances": [0.0256]}}
+    target = {"kind": "piecewise", "smoothness": 2, "outliers": outliers}
+    process = {"kind": "vp", "T": 1.32, "delta": 2.02e-8}
+    sampler = {"scheme": "rk4", "steps": 14, "grid": "uniform"}
+    return against_particles(case(target, process, ["w2"], 1e-3, **sampler))
+
+
 def light_modes_beyond_the_image_in_a_plane():
     factor = mixture([0.199, -8], [1, 1e-6], [0, 0])
     process = {"kind": "rf", "T": 1, "delta": 0.258}
@@ -392,6 +400,7 @@ def slope_far_from_the_origin():
         far_mode_that_the_output_starves,
         edge_under_slight_noise,
         points_thrown_by_a_stiff_last_stage,
+        points_thrown_from_beyond_an_edge,
         last_terms_that_are_small_by_chance,
     ],
 )

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 STATED = re.compile(
     r"no joint density|alpha\(T\) = 0|one Gaussian transition for each step"
     r"|a weight that is not finite|grid needs a sampler with noise"
-    r"|would pass the exact engines' budget"
+    r"|would pass the exact engines' budget|kde takes at most"
 )
 # The stated chance that an interval misses. A sampled bracket may have a statistical end.
 RISKS = {"statistical": 0.05, "sampled bracket": 0.025}

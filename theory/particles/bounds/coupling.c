@@ -144,12 +144,14 @@ static bool ask_distances(const void *data, Flock flocks[2], double *rows) {
     return flock_within(coarse, coupling->limit);
 }
 
-// The mean square of a jump between two modes; 0 for a law with no gaps to jump.
-static double squared_jump(Arena *arena, const Law *law, double alpha) {
+// The mean square of a jump between two modes, times `throw` squared. A law with no gaps has only
+// what the throw adds.
+static double squared_jump(Arena *arena, const Law *law, double alpha, double throw) {
     const Mixture *mixture = law_as_mixture(law);
-    if (mixture ? mixture->count == 1
-                : !law_is_product(law) && !law->composite &&
-                      (law->dim > 1 || piecewise_is_uniform(law)))
+    const bool is_one_piece = mixture ? mixture->count == 1
+                                      : !law_is_product(law) && !law->composite &&
+                                            (law->dim > 1 || piecewise_is_uniform(law));
+    if (is_one_piece && (mixture || throw == 1))
         return 0;
     double *moments = ARENA_NEW(arena, double, 2 * law->dim), total = 0;
     if (moments)
@@ -171,19 +173,17 @@ static double squared_jump(Arena *arena, const Law *law, double alpha) {
             square += pow(fmax(box.high[j] - moments[j], moments[j] - box.low[j]), 2);
         farthest = fmax(farthest, square);
     }
-    return alpha * alpha * (total + farthest);
+    return alpha * alpha * (total + farthest) * (throw *throw -is_one_piece);
 }
 
 // A last stage that is too stiff, as Heun's is on atoms, throws a stray point this many times its
-// distance from the nearest mode.
+// distance from the data.
 static double last_throw(const Law *law, const Program *program) {
-    const Mixture *mixture = law_as_mixture(law);
     const Stage *last = &program->stages[program->count - 1];
-    if (!mixture || last->ask != ASK_SCORE || !last->update_count)
+    if (last->ask != ASK_SCORE || !last->update_count)
         return 1;
-    double variance = INFINITY, gain = 0;
-    for (size_t i = 0; i < mixture->count * mixture->widths; i++)
-        variance = fmin(variance, noised_variance(last->level, mixture->variances[i]));
+    double variance = 0, widest = 0, gain = 0;
+    law_width_range(law, last->level, &variance, &widest);
     const Update *update = &last->updates[last->update_count - 1];
     for (const Summand *s = update->summands; s < update->summands + update->count; s++)
         gain += fabs(s->weight) * (s->source == REGISTER_ANSWER ? 1 / variance : -1);
@@ -196,8 +196,8 @@ static bool couple(const Subject *subject, Arena *arena, Estimates *estimates, E
                          .eta = plan_is_random(&c->sampler.program) ? c->sampler.eta : 0,
                          .limit = c->divergence_limit};
     const Law *law = subject->fine.score.law;
-    const double jump = squared_jump(arena, law, sampler_end(&c->sampler).alpha) *
-                        pow(last_throw(law, &c->sampler.program), 2);
+    const double jump = squared_jump(arena, law, sampler_end(&c->sampler).alpha,
+                                     last_throw(law, &c->sampler.program));
     bool undefined = false;
     if (!plan_coupling(arena, &coupling, &undefined, error))
         return false;
