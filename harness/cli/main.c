@@ -23,11 +23,18 @@ const Family COMMANDS = {.name = "commands",
                          .keys = COMMON_OPTIONS,
                          .kinds = (const Kind *const[]){COMMAND_ROWS(KIND_OF) NULL}};
 
-// OpenBLAS's results change with its threads, and it starts a pool of them before main() unless
-// this variable says otherwise. Nothing runs early enough to set it, so its look-up is answered.
+// Two libraries read their settings before main(). Nothing runs early enough to set them, so their
+// look-ups are answered.
 __attribute__((visibility("default"))) char *getenv(const char *name) {
-    static char one[] = "1";
-    return strcmp(name, "OPENBLAS_NUM_THREADS") == 0 ? one : secure_getenv(name);
+    static char one[] = "1", briefly[] = "3000";
+    // OpenBLAS's results change with its threads.
+    if (strcmp(name, "OPENBLAS_NUM_THREADS") == 0)
+        return one;
+    // A waiting thread would spin for milliseconds, perhaps on the core of the one that it awaits.
+    if (strcmp(name, "GOMP_SPINCOUNT") == 0 && !secure_getenv(name) &&
+        !secure_getenv("OMP_WAIT_POLICY"))
+        return briefly;
+    return secure_getenv(name);
 }
 
 static atomic_bool interrupted;

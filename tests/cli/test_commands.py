@@ -166,3 +166,13 @@ def test_a_terminal_shows_progress_and_ctrl_c_stops_the_work(diffbound, gaussian
 def test_libraries_are_not_taken_from_the_current_folder(diffbound):
     diffbound.write("libyaml-0.so.2", "left by some other build")
     assert diffbound("--version").stdout.startswith("diffbound")
+
+
+@pytest.mark.parametrize(
+    ("given", "spins"),
+    [({}, 3000), ({"GOMP_SPINCOUNT": "7"}, 7), ({"OMP_WAIT_POLICY": "passive"}, 0)],
+)
+def test_threads_wait_briefly_unless_told_otherwise(diffbound, given, spins):
+    others = {name: value for name, value in os.environ.items() if "OMP_" not in name}
+    done = diffbound("--version", env=others | given | {"OMP_DISPLAY_ENV": "verbose"})
+    assert f"GOMP_SPINCOUNT = '{spins}'" in done.stderr
