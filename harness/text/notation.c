@@ -172,14 +172,17 @@ typedef struct {
     const char *after;
 } Index;
 
-// The subscript or superscript that starts at `mark`: a word, a Greek letter or a plain bracket.
+// The subscript or superscript that starts at `mark`: a word, a Greek letter, or a bracket that
+// holds no other index.
 static Index index_at(const char *start, const char *mark) {
     const char *body = mark + 1;
     if (*mark == '_' ? !ends_in_lone_letter(start, mark) : *mark != '^' || mark == start)
         return (Index){0};
     if (*mark == '^' && *body == '(') {
-        const size_t length = strcspn(body + 1, "()^_$");
-        return body[length + 1] == ')' ? (Index){body + 1, length, body + length + 2} : (Index){0};
+        const char *end = body + 1;
+        for (int depth = 0; !strchr("^_$", *end) && (depth || *end != ')'); end++)
+            depth += (*end == '(') - (*end == ')');
+        return *end == ')' ? (Index){body + 1, (size_t)(end - body - 1), end + 1} : (Index){0};
     }
     const char *word =
         body + (*mark == '^' && strncmp(body, "−", strlen("−")) == 0 ? strlen("−") : 0);

@@ -123,6 +123,19 @@ def test_formulas_are_typeset(draw):
     assert r"$\surd$d $\sigma$\textsubscript{$\delta$} / K\textsuperscript{1/2}" in tex
 
 
+def test_an_exponent_may_hold_brackets(draw):
+    out = draw(figures=[{"name": "f", "y": "w2", "bound": "K^(-1/(d + 1))"}])
+    assert "K−1/(d + 1)" in texts(out / "e-f.svg")  # noqa: RUF001
+
+
+def test_a_bound_at_one_point_is_drawn_across_its_panel(draw):
+    claim = {"name": "c", "metric": "w2", "bound": "0.5", "constant": 1}
+    out = draw(sweep={"sampler.steps": [32]}, claims=[claim], figures=[])
+    paths = ET.parse(out / "e-c.svg").iterfind(".//{*}path[@stroke-dasharray]")
+    ends = [[float(x) for x in re.findall(r"[ML]([\d.]+),", path.get("d"))] for path in paths]
+    assert max(max(xs) - min(xs) for xs in ends) > 200
+
+
 def test_many_verdicts_are_folded(diffbound, gaussian):
     experiment = gaussian | {
         "sweep": {"sampler.steps": [32, 64, 128, 256], "process.T": list(range(2, 11))},

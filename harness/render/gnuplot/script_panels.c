@@ -101,6 +101,16 @@ static void label_guide(const Script *script, const Value *panel, const Value *c
             falling ? "right offset -0.3" : "left offset 0.3");
 }
 
+// A line through one point would not show, so a bound there is drawn across the panel.
+static bool is_level(const Value *curve) {
+    const Sample first = curve_sample(curve, 0);
+    bool level = curve_role(curve) == ROLE_BOUND && isfinite(first.y.value);
+    for (size_t i = 1; level && i < curve_length(curve); i++)
+        level =
+            curve_sample(curve, i).x == first.x && curve_sample(curve, i).y.value == first.y.value;
+    return level;
+}
+
 void script_curves(const Script *script, const Value *panel, size_t index) {
     FILE *out = script->out;
     const Value *curves = value_get(panel, "curves");
@@ -127,7 +137,10 @@ void script_curves(const Script *script, const Value *panel, size_t index) {
                     "yerrorbars "
                     "linecolor rgb ink(%d) pointsize 0,",
                     index, c + 1, bottom, style_number(curve, "colour"));
-        fprintf(out, " \\\n        data skip 1 using (x_of(%zu, %zu)):4 ", index, c + 1);
+        if (is_level(curve))
+            fprintf(out, " \\\n        %.9e ", curve_sample(curve, 0).y.value);
+        else
+            fprintf(out, " \\\n        data skip 1 using (x_of(%zu, %zu)):4 ", index, c + 1);
         script_curve_style(script, curve, false);
         fputs(c + 1 < curves->count ? "," : "\n", out);
     }
