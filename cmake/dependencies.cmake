@@ -8,3 +8,5 @@ pkg_check_modules(OPENBLAS REQUIRED IMPORTED_TARGET openblas)
 find_library(LAPACKE_LIBRARY lapacke REQUIRED)
 # GSL::gsl would also link gslcblas, whose slow routines can take the place of OpenBLAS's.
 find_library(GSL_LIBRARY gsl REQUIRED)
+# Part of glibc, but conda has its own.
+find_package(Iconv REQUIRED)
