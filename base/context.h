@@ -23,7 +23,11 @@ static inline Context context_part(const Context *whole, int threads) {
     return part;
 }
 
+static inline bool context_stopped(const Context *context) {
+    return context->stop && atomic_load(context->stop);
+}
+
 // False, with an error, once the caller has asked to stop.
 static inline bool context_may_continue(const Context *context, Error *error) {
-    return !(context->stop && atomic_load(context->stop)) || CANNOT_COMPUTE(error, "interrupted");
+    return !context_stopped(context) || CANNOT_COMPUTE(error, "interrupted");
 }

@@ -69,6 +69,13 @@ const Value *metrics_listed(Arena *arena, const Value *given) {
     return names;
 }
 
+void metrics_add(Arena *arena, Value *metrics, const Value *name) {
+    for (size_t i = 0; i < value_count(metrics); i++)
+        if (value_equal(value_at(metrics, i), name))
+            return;
+    value_append(arena, metrics, NULL, name);
+}
+
 bool metrics_resolve(Arena *arena, const Term *terms, Value *resolved, Error *error) {
     const Value *given = metrics_listed(arena, value_get(resolved, "metrics"));
     Value *names = value_new(arena, VALUE_LIST);
@@ -76,11 +83,7 @@ bool metrics_resolve(Arena *arena, const Term *terms, Value *resolved, Error *er
         const char *name = NULL;
         if (!find_metric(terms, value_at(given, i), &name, error))
             return false;
-        size_t at = 0;
-        while (at < names->count && strcmp(value_at(names, at)->text, name) != 0)
-            at++;
-        if (at == names->count)
-            value_append(arena, names, NULL, value_new_text(arena, name));
+        metrics_add(arena, names, value_new_text(arena, name));
     }
     value_put(arena, resolved, "metrics", names);
     return !arena->failed || NO_MEMORY(error);

@@ -116,6 +116,9 @@ bool fact_from_table(const Term *terms, const double *numbers, const char *name,
 // The items of a `metrics` key as a list. Text may hold several, between commas or spaces.
 const Value *metrics_listed(Arena *arena, const Value *given);
 
+// Appends a name to a list, unless it is there.
+void metrics_add(Arena *arena, Value *metrics, const Value *name);
+
 // Rewrites a resolved case's `metrics` as a list of the table's names, each once.
 bool metrics_resolve(Arena *arena, const Term *terms, Value *resolved, Error *error);
 

@@ -113,6 +113,11 @@ const Value *value_get(const Value *map, const char *key) {
     return value_is(map, VALUE_MAP) ? value_at(map, find_key(map, key)) : NULL;
 }
 
+const Value *value_stated(const Value *map, const char *key) {
+    const Value *value = value_get(map, key);
+    return value_is(value, VALUE_NULL) ? NULL : value;
+}
+
 const Value *value_get_exact(const Value *map, const char *key) {
     return value_is(map, VALUE_MAP) ? value_at(map, find_exact(map, key)) : NULL;
 }

@@ -74,6 +74,8 @@ static inline const Value *value_at(const Value *value, size_t index) {
 // A map's key spelt exactly so, or else one that `names_match`.
 const Value *value_get(const Value *map, const char *key);
 const Value *value_get_exact(const Value *map, const char *key);
+// As `value_get`, but a key that is null counts as absent.
+const Value *value_stated(const Value *map, const char *key);
 // NaN or NULL when the key is absent or holds something else.
 double value_get_number(const Value *map, const char *key);
 const char *value_get_text(const Value *map, const char *key);

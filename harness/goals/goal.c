@@ -20,14 +20,9 @@ static const struct {
 } FOUND[] = {
     {"K", "solve"}, {"nfe", "solve"}, {"best", "search"}, {"start", "search"}, {"gain", "search"}};
 
-static const Value *section_of(const Value *root, const char *name) {
-    const Value *section = value_is(root, VALUE_MAP) ? value_get(root, name) : NULL;
-    return value_is(section, VALUE_NULL) ? NULL : section;
-}
-
 static const Key *outer_goal(const Value *root) {
     for (const Key *key = GOAL_KEYS; key->name; key++)
-        if (section_of(root, key->name))
+        if (value_stated(root, key->name))
             return key;
     return NULL;
 }
@@ -40,7 +35,7 @@ static const Value *without(Arena *arena, const Value *map, const char *key) {
 
 const Value *goal_drop_null(Arena *arena, const Value *written) {
     for (const Key *key = GOAL_KEYS; key->name; key++)
-        if (!section_of(written, key->name))
+        if (!value_stated(written, key->name))
             written = without(arena, written, key->name);
     return written;
 }
@@ -71,7 +66,7 @@ static bool pursue(const Context *context, Arena *arena, const Value *written, c
 static bool attach(Arena *arena, const Value *written, const Case *prepared, Error *error) {
     Value *resolved = value_shallow_copy(arena, prepared->resolved);
     for (const Key *key = GOAL_KEYS; key->name; key++)
-        value_put(arena, resolved, key->name, section_of(written, key->name));
+        value_put(arena, resolved, key->name, value_stated(written, key->name));
     value_put(arena, resolved, AS_WRITTEN, without(arena, written, "metrics"));
     ((Case *)prepared)->resolved = resolved;
     return !arena->failed || NO_MEMORY(error);
@@ -131,7 +126,7 @@ bool goal_follow(Arena *arena, Value *record, const Case **prepared, Error *erro
 bool goal_finds(const Value *resolved, const char *name) {
     for (size_t i = 0; i < COUNT_OF(FOUND); i++)
         if (strcmp(FOUND[i].name, name) == 0)
-            return section_of(resolved, FOUND[i].section) != NULL;
+            return value_stated(resolved, FOUND[i].section) != NULL;
     return false;
 }
 

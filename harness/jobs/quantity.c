@@ -79,13 +79,6 @@ static bool unknown_name(const Case *shape, const Formula *formula, size_t input
     return false;
 }
 
-void metrics_add(Arena *arena, Value *metrics, const Value *name) {
-    for (size_t i = 0; i < value_count(metrics); i++)
-        if (value_equal(value_at(metrics, i), name))
-            return;
-    value_append(arena, metrics, NULL, name);
-}
-
 static bool is_lone_metric(const Case *shape, const Formula *argument) {
     return formula_is_input(argument) && classify(shape, argument->inputs, false) == NAME_METRIC;
 }

@@ -21,9 +21,6 @@ typedef struct Quantity {
 bool quantity_parse(Arena *arena, const Value *written, const char *path, const Formula **formula,
                     Error *error);
 
-// Appends a name to a list, unless it is there.
-void metrics_add(Arena *arena, Value *metrics, const Value *name);
-
 // Checks the formula's names against a case, and adds the metrics among them to the list.
 bool quantity_check(Arena *arena, const Case *shape, const Formula *formula, Value *metrics,
                     Error *error);

@@ -7,7 +7,7 @@
 
 // A section of another kind takes nothing.
 static const Value *completed(Arena *arena, const Value *given, const Value *implied) {
-    const Value *kind = value_is(given, VALUE_TEXT) ? given : key_stated(given, "kind");
+    const Value *kind = value_is(given, VALUE_TEXT) ? given : value_stated(given, "kind");
     const char *implied_kind = value_get_text(implied, "kind");
     if (!given ||
         (value_is(given, VALUE_TEXT) && implied_kind && names_match(implied_kind, given->text)))
@@ -17,7 +17,7 @@ static const Value *completed(Arena *arena, const Value *given, const Value *imp
         return given;
     Value *section = value_shallow_copy(arena, given);
     for (size_t i = 0; i < implied->count; i++)
-        if (!key_stated(given, implied->items[i].key))
+        if (!value_stated(given, implied->items[i].key))
             value_put(arena, section, implied->items[i].key, value_at(implied, i));
     return section;
 }
@@ -28,8 +28,8 @@ static bool imply(Arena *arena, const Value *implied, const Value **written, Err
         const Value *section = value_get(implied, sections[i]);
         if (value_is(section, VALUE_MAP) &&
             !value_with_path(arena, *written, sections[i],
-                             completed(arena, key_stated(*written, sections[i]), section), written,
-                             error))
+                             completed(arena, value_stated(*written, sections[i]), section),
+                             written, error))
             return false;
     }
     return !arena->failed || NO_MEMORY(error);
@@ -39,7 +39,7 @@ bool training_imply(Arena *arena, const Value *section, const Value **written, E
     const Kind *kind = NULL;
     const Value *implied = NULL;
     Error reported_when_read;
-    if (!family_find(&METHODS, key_stated(section, "method"), "", &kind, &reported_when_read) ||
+    if (!family_find(&METHODS, value_stated(section, "method"), "", &kind, &reported_when_read) ||
         !((const Method *)kind)->usual_case)
         return true;
     return yaml_read_text(arena, ((const Method *)kind)->usual_case, NULL, &implied, error) &&
@@ -47,7 +47,7 @@ bool training_imply(Arena *arena, const Value *section, const Value **written, E
 }
 
 bool network_imply(Arena *arena, const Value **written, Error *error) {
-    const Value *score = value_get(*written, "score"), *path = key_stated(score, "path"),
+    const Value *score = value_get(*written, "score"), *path = value_stated(score, "path"),
                 *recipe = NULL;
     const char *kind = value_get_text(score, "kind");
     if (!kind || !names_match(NETWORK_SCORE.kind.name, kind))

@@ -33,7 +33,7 @@ static size_t copies_among(const Context *context, const Atoms *atoms, Points ro
     size_t copies = 0;
 #pragma omp parallel for schedule(dynamic) reduction(+ : copies) num_threads(context->threads)
     for (size_t first = 0; first < rows.count; first += ATOM_TILE)
-        if (context_may_continue(context, &(Error){0}))
+        if (!context_stopped(context))
             copies +=
                 copies_in_tile(atoms, rows, first, work + room * (size_t)omp_get_thread_num());
     return copies;

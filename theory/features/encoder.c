@@ -186,7 +186,7 @@ bool encoder_apply(const Context *context, Arena *arena, const Encoder *encoder,
     const bool has_room = !arena->failed && !scratch.failed;
 #pragma omp parallel for schedule(dynamic) num_threads(context->threads)
     for (size_t first = 0; first < count; first += COLUMN_QUANTUM)
-        if (has_room && context_may_continue(context, &(Error){0}))
+        if (has_room && !context_stopped(context))
             encode_tile(network, images, first, benches[omp_get_thread_num()], rows);
     arena_free(&scratch);
     *features = (Points){rows, count, width};

@@ -205,7 +205,7 @@ static bool run_jobs(const Context *context, const Work *work, Error *error) {
     // The whole sets come first and the batches last, so that the small jobs fill the gaps.
 #pragma omp parallel for schedule(dynamic) num_threads(team) if (team > 1)
     for (size_t job = 0; job < jobs; job++) {
-        if (*work->lacks_memory || !context_may_continue(context, &(Error){0}))
+        if (*work->lacks_memory || context_stopped(context))
             continue;
         const size_t rest = job < work->count ? job : job - replicates;
         if (job >= work->count && job < work->count + replicates)

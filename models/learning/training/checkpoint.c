@@ -177,7 +177,7 @@ static bool read_architecture(Arena *arena, const Value *stated, Value **keys, E
     // A default would be a guess at what the weights mean.
     for (const Key *const *table = tables; *table; table++)
         for (const Key *key = *table; key->name; key++)
-            if (key->fallback && !key_stated(stated, key->name))
+            if (key->fallback && !value_stated(stated, key->name))
                 return BAD_INPUT(error, "damaged: its architecture lacks %s", key->name);
     return keys_resolve(&(Scope){.arena = arena}, stated, "architecture", tables, keys, error);
 }

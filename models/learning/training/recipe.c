@@ -21,7 +21,7 @@ static const Key NO_KEYS[] = {{0}};
 // Puts a kind's proper name in the section.
 static bool choose(Arena *arena, Value *section, const char *path, const Family *family,
                    const char *key, const Kind **kind, Error *error) {
-    if (!family_find(family, key_stated(section, key), arena_printf(arena, "%s.%s", path, key),
+    if (!family_find(family, value_stated(section, key), arena_printf(arena, "%s.%s", path, key),
                      kind, error))
         return false;
     value_put(arena, section, key, value_new_text(arena, (*kind)->name));
@@ -37,7 +37,7 @@ static void add_defaults(Arena *arena, Value *section, const char *yaml, const K
     for (size_t i = 0; i < defaults->count; i++)
         for (const Key *const *table = tables; *table; table++)
             if (keys_find(*table, defaults->items[i].key) &&
-                !key_stated(section, defaults->items[i].key))
+                !value_stated(section, defaults->items[i].key))
                 value_put(arena, section, defaults->items[i].key, value_at(defaults, i));
 }
 
@@ -69,12 +69,12 @@ bool training_read(Scope *scope, const Value *section, const char *path,
     const Kind *method_kind = NULL, *body_kind = NULL;
     if (!keys)
         return NO_MEMORY(error);
-    if (key_stated(keys, "noisy") && !key_stated(keys, "method"))
+    if (value_stated(keys, "noisy") && !value_stated(keys, "method"))
         value_put(arena, keys, "method", value_new_text(arena, "online-sfbd"));
     if (!choose(arena, keys, path, &METHODS, "method", &method_kind, error))
         return false;
     const Method *method = (const Method *)method_kind;
-    if (target->image.width && !key_stated(keys, "body"))
+    if (target->image.width && !value_stated(keys, "body"))
         value_put(arena, keys, "body",
                   value_new_text(arena, (method->body ? method->body : &UNET_BODY)->kind.name));
     if (!choose(arena, keys, path, &BODIES, "body", &body_kind, error))

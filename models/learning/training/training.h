@@ -110,12 +110,6 @@ struct Training {
     atomic_bool given_up;
 };
 
-// NULL for a key that is absent or null.
-static inline const Value *key_stated(const Value *section, const char *key) {
-    const Value *value = value_get(section, key);
-    return value_is(value, VALUE_NULL) ? NULL : value;
-}
-
 // Reads a section such as `train`, whose dotted name is `path`. The result is in `resolved`.
 bool training_read(Scope *scope, const Value *section, const char *path,
                    const ScoreSetting *setting, Training *training, Value **resolved, Error *error);

@@ -15,10 +15,6 @@ typedef struct {
     double *sums, *sizes, *squares;
 } Clustering;
 
-static bool goes_on(const Clustering *c) {
-    return context_may_continue(c->context, &(Error){0});
-}
-
 // The starts come from a sample of the images.
 static bool choose_starts(Arena *arena, const Clustering *c, uint64_t seed) {
     const size_t dim = c->dim, all = c->images->count, wanted = CANDIDATES_A_CLUSTER * c->count,
@@ -33,7 +29,7 @@ static bool choose_starts(Arena *arena, const Clustering *c, uint64_t seed) {
         candidates[i] = c->images->pixels + index * dim, gaps[i] = 1;
     }
     double total = (double)pool;
-    for (size_t k = 0; k < c->count && goes_on(c); k++) {
+    for (size_t k = 0; k < c->count && !context_stopped(c->context); k++) {
         size_t chosen = 0;
         for (double left = random_uniform(&random) * total;
              chosen + 1 < pool && (left -= gaps[chosen]) > 0;)
@@ -91,7 +87,7 @@ static size_t improve(const Clustering *c, uint32_t *cluster) {
         c->squares[i / dim] += (double)c->targets[i] * c->targets[i];
     }
     size_t moved = 0;
-    for (size_t first = 0; first < all && goes_on(c); first += BLOCK)
+    for (size_t first = 0; first < all && !context_stopped(c->context); first += BLOCK)
         moved += assign_block(c, first, all - first < BLOCK ? all - first : BLOCK, cluster);
     for (size_t i = 0; i < c->count * dim; i++)
         if (c->sizes[i / dim] > 0)

@@ -72,8 +72,7 @@ typedef struct {
 static double apply_covariance(const Analysis *a) {
     const int dim = (int)a->dim, width = (int)a->width;
     double trace = 0;
-    for (size_t first = 0; first < a->size && context_may_continue(a->context, &(Error){0});
-         first += BLOCK) {
+    for (size_t first = 0; first < a->size && !context_stopped(a->context); first += BLOCK) {
         const size_t rows = a->size - first < BLOCK ? a->size - first : BLOCK;
         for (size_t i = 0; i < rows; i++) {
             const uint8_t *restrict pixels = a->images->pixels + a->members[first + i] * a->dim;
@@ -104,7 +103,7 @@ static bool analyse(const Analysis *a, Random random, size_t rank, double *axes,
             LAPACKE_dorgqr(LAPACK_COL_MAJOR, dim, width, width, a->basis, dim, a->small) != 0)
             return false;
         trace = apply_covariance(a);
-        if (!context_may_continue(a->context, &(Error){0}))
+        if (context_stopped(a->context))
             return false;
     }
     cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, width, width, dim, 1, a->image, dim,

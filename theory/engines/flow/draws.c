@@ -149,7 +149,7 @@ bool draws_extend(const Context *context, Arena *arena, Draws *draws, size_t cou
     atomic_bool diverged = draws->diverged;
 #pragma omp parallel for schedule(dynamic) num_threads(context->threads)
     for (size_t batch = draws->count / width; batch < count / width; batch++)
-        if (!atomic_load(&diverged) && !(context->stop && atomic_load(context->stop)) &&
+        if (!atomic_load(&diverged) && !context_stopped(context) &&
             !draw_batch(draws, batch, draws->draws + batch * width,
                         work + room * (size_t)omp_get_thread_num()))
             atomic_store(&diverged, true);

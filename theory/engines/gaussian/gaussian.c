@@ -4,9 +4,6 @@
 
 #include <float.h>
 
-// Far above rounding, and far below anything that is not linear.
-#define JITTER 0x1p-40
-
 bool gaussian_run(const Context *context, Arena *arena, const Axes *axes, const ScoreModel *model,
                   const Program *program, double jitter, AffineAxes *run, Error *error) {
     enum { SHARE = 256 };
@@ -30,7 +27,7 @@ bool gaussian_run(const Context *context, Arena *arena, const Axes *axes, const 
         part.count = axes->count - first < SHARE ? axes->count - first : SHARE;
         part.mean += first, part.variance += first, part.direction += first;
         part.start += first, part.shift += first, part.spread += first;
-        if (!context->stop || !atomic_load(context->stop))
+        if (!context_stopped(context))
             kernels_best()->affine(program, &part);
     }
     return context_may_continue(context, error);

@@ -14,6 +14,9 @@ typedef struct {
 bool gaussian_gaps(const Context *context, Arena *arena, const Axes *axes, const ScoreModel *model,
                    const Comparison *comparison, AxisGap **gaps, Outcome *outcome, Error *error);
 
+// Far above rounding, and far below anything that is not linear.
+#define JITTER 0x1p-40
+
 // Runs `program` on the axes, and leaves `start`, `shift` and `spread` in the arena.
 bool gaussian_run(const Context *context, Arena *arena, const Axes *axes, const ScoreModel *model,
                   const Program *program, double jitter, AffineAxes *run, Error *error);

@@ -8,7 +8,6 @@
 #define BULK 6.0
 // The least relative error that is claimed.
 #define ACCURACY 1e-9
-#define JITTER 0x1p-40
 
 // Where the nodes could not follow the map, its rise still shows how steep it is. `rounding` is of
 // y.

@@ -128,7 +128,7 @@ static bool fill_patches(const Context *context, const Filler *filler, size_t co
     for (size_t round = 0; round < ROUNDS; round++) {
 #pragma omp parallel for schedule(dynamic) num_threads(context->threads)
         for (size_t i = round; i < count; i += ROUNDS)
-            if (!(context->stop && atomic_load(context->stop)))
+            if (!context_stopped(context))
                 patches[i] = fill_patch(filler, i, work + room * (size_t)omp_get_thread_num());
         for (size_t i = round; i < count; i += ROUNDS)
             total->unknown += patches[i].unknown, total->cost += patches[i].cost;

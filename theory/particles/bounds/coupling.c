@@ -144,14 +144,14 @@ static bool ask_distances(const void *data, Flock flocks[2], double *rows) {
     return flock_within(coarse, coupling->limit);
 }
 
-// The mean square of a jump between two modes, times `throw` squared. A law with no gaps has only
+// The mean square of a jump between two modes, times `thrown` squared. A law with no gaps has only
 // what the throw adds.
-static double squared_jump(Arena *arena, const Law *law, double alpha, double throw) {
+static double squared_jump(Arena *arena, const Law *law, double alpha, double thrown) {
     const Mixture *mixture = law_as_mixture(law);
     const bool is_one_piece = mixture ? mixture->count == 1
                                       : !law_is_product(law) && !law->composite &&
                                             (law->dim > 1 || piecewise_is_uniform(law));
-    if (is_one_piece && (mixture || throw == 1))
+    if (is_one_piece && (mixture || thrown == 1))
         return 0;
     double *moments = ARENA_NEW(arena, double, 2 * law->dim), total = 0;
     if (moments)
@@ -173,7 +173,7 @@ static double squared_jump(Arena *arena, const Law *law, double alpha, double th
             square += pow(fmax(box.high[j] - moments[j], moments[j] - box.low[j]), 2);
         farthest = fmax(farthest, square);
     }
-    return alpha * alpha * (total + farthest) * (throw *throw -is_one_piece);
+    return alpha * alpha * (total + farthest) * (thrown * thrown - is_one_piece);
 }
 
 // A last stage that is too stiff, as Heun's is on atoms, throws a stray point this many times its

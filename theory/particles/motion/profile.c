@@ -158,8 +158,7 @@ bool profiles_add(const Context *context, Arena *arena, const Score *score, cons
     atomic_bool ok = true;
 #pragma omp parallel for schedule(dynamic) num_threads(context->threads)
     for (size_t i = 0; i < count; i++)
-        if (!items[i].count && !(context->stop && atomic_load(context->stop)) &&
-            !tabulate(arena, score->law, &items[i]))
+        if (!items[i].count && !context_stopped(context) && !tabulate(arena, score->law, &items[i]))
             atomic_store(&ok, false);
     return context_may_continue(context, error) && (ok || NO_MEMORY(error));
 }

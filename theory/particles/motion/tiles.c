@@ -10,7 +10,7 @@ static bool run_round(const Context *context, const Tiles *tiles, int threads, c
 #pragma omp parallel for schedule(dynamic) num_threads(threads)
     for (size_t tile = first; tile < first + count; tile++) {
         const size_t thread = (size_t)omp_get_thread_num();
-        if (!atomic_load(&calm) || (context->stop && atomic_load(context->stop)))
+        if (!atomic_load(&calm) || context_stopped(context))
             continue;
         if (!tiles->work(tiles->data, tile, rooms + thread * room))
             atomic_store(&calm, false);

@@ -68,7 +68,7 @@ static double best_share(Fit *fit, double blur) {
     const Context *context = fit->drawn->context;
 #pragma omp parallel for schedule(dynamic) num_threads(context->threads)
     for (size_t first = 0; first < fit->count; first += BATCH)
-        if (context_may_continue(context, &(Error){0}))
+        if (!context_stopped(context))
             weigh_batch(fit, blur, first, fit->work + fit->room * (size_t)omp_get_thread_num());
     const double far = -log(EDGE), at_none = pull(-far, fit), at_all = pull(far, fit);
     return at_none <= 0 ? EDGE

@@ -31,7 +31,7 @@ static Points covariance_factor(const SetPair *pair, Points points, const double
     if (arena->failed)
         return (Points){0};
     for (size_t first = 0; first < points.count; first += CHUNK_ROWS) {
-        if (!context_may_continue(pair->context, &(Error){0}))
+        if (context_stopped(pair->context))
             return (Points){0};
         const Points part = points_slice(points, first, CHUNK_ROWS);
         standardise(part, mean, scale, chunk);

@@ -52,7 +52,7 @@ bool squared_mmd(const SetPair *pair, Estimate *estimate, Error *error) {
         return NO_MEMORY(error);
 #pragma omp parallel for schedule(dynamic) num_threads(pair->context->threads)
     for (size_t b = 0; b < blocks; b++)
-        if (context_may_continue(pair->context, &(Error){0}))
+        if (!context_stopped(pair->context))
             estimates[b] =
                 block_estimate(points_part(x, b, blocks), points_part(y, b, blocks), rate);
     for (size_t b = 0; b < blocks; b++)

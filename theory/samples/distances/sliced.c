@@ -131,7 +131,7 @@ static bool fill_keys(const Slicer *slicer, double scale) {
             const size_t stride = round_up(set.count, PANEL_POINTS);
 #pragma omp for schedule(dynamic, 8) nowait
             for (size_t first = 0; first < set.count; first += PANEL_POINTS) {
-                if (!ok || !context_may_continue(slicer->pair->context, &(Error){0}))
+                if (!ok || context_stopped(slicer->pair->context))
                     continue;
                 fill_panel(set, first, slicer->centre, scale, panel);
                 pair_kernels_best()->project(
@@ -211,7 +211,7 @@ static bool slice_rounded(const Slicer *slicer) {
         ok = !arena.failed;
 #pragma omp for schedule(dynamic)
         for (size_t first = 0; first < slicer->count; first += slicer->tile)
-            if (ok && context_may_continue(slicer->pair->context, &(Error){0}))
+            if (ok && !context_stopped(slicer->pair->context))
                 slice_tile(slicer, &desk, first);
         arena_free(&arena);
     }
@@ -287,7 +287,7 @@ bool sliced_w2(const SetPair *pair, Estimate *estimate, Error *error) {
     }
 #pragma omp parallel for num_threads(pair->context->threads)
     for (size_t s = 0; s < count; s++)
-        if (context_may_continue(pair->context, &(Error){0}))
+        if (!context_stopped(pair->context))
             slicer.costs[s] = exact_cost(pair, slicer.centre, slicer.directions + s * dim);
     *estimate = summarise(&slicer, 1);
     return isnan(estimate->value) ? NO_MEMORY(error) : context_may_continue(pair->context, error);

@@ -118,7 +118,7 @@ static bool search_all(const Context *context, const Search *search, const Neare
     const size_t count = ok ? search->queries.count : 0;
 #pragma omp parallel for schedule(dynamic, 16) num_threads(context->threads) if (count > 512)
     for (size_t first = 0; first < count; first += kernels->lanes)
-        if (!context->stop || !atomic_load(context->stop))
+        if (!context_stopped(context))
             search_packet(search, &walk, kernels, packets, first, nearest);
     arena_free(&scratch);
     return ok ? context_may_continue(context, error) : NO_MEMORY(error);
